@@ -1,0 +1,33 @@
+// What each folder of src/ may import, besides itself and base.
+const simulation = ["allocator", "trace", "gen", "dump", "replay"];
+const layers = {
+  base: [],
+  allocator: [],
+  trace: [],
+  gen: [],
+  dump: ["allocator", "gen"],
+  workloads: ["trace"],
+  replay: ["allocator", "trace"],
+  formats: simulation,
+  analysis: simulation,
+};
+
+export default {
+  forbidden: [
+    ...Object.entries(layers).map(([layer, allowed]) => ({
+      name: `layer-${layer}`,
+      severity: "error",
+      from: { path: `^src/${layer}/` },
+      to: { path: "^src/", pathNot: `^src/(${[layer, "base", ...allowed].join("|")})/` },
+    })),
+    {
+      name: "node-only-in-cli",
+      severity: "error",
+      from: { pathNot: "^src/cli/" },
+      to: { dependencyTypes: ["core"] },
+    },
+    { name: "cli-is-on-top", severity: "error", from: { pathNot: "^src/cli/" }, to: { path: "^src/cli/" } },
+    { name: "no-cycles", severity: "error", from: {}, to: { circular: true } },
+  ],
+  options: { doNotFollow: { path: "node_modules" }, tsPreCompilationDeps: true },
+};

@@ -1,0 +1,21 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const project = (name, include, exclude = []) => ({ extends: true, test: { name, include, exclude } });
+
+export default defineConfig({
+  resolve: {
+    alias: [{ find: /^bfc-sim$/, replacement: fileURLToPath(new URL("src/index.ts", import.meta.url)) }],
+  },
+  test: {
+    setupFiles: ["test/support/setup.ts"],
+    // Only a guard against hangs: no test asserts on time.
+    testTimeout: 600_000,
+    hookTimeout: 1_200_000,
+    projects: [
+      project("unit", ["test/**/*.test.ts"], ["test/oracle/**", "test/package/**"]),
+      project("oracle", ["test/oracle/*.test.ts"]),
+      project("package", ["test/package/*.test.ts"]),
+    ],
+  },
+});

@@ -1,0 +1,90 @@
+import { ChunkTrees } from "./chunk-trees.js";
+import { type Chunk, type Chunks, NONE, UNBINNED } from "./chunks.js";
+import { MIN_CHUNK_SIZE } from "./sizes.js";
+
+// Each doubling of size is a row of 32 classes, so that one 32-bit word maps a row.
+const ROW_COUNT = 27;
+const MAX_UNITS = 0x7fffffff;
+
+/** Classes rise with size. Each size below 16 KiB has its own, and those from 512 GiB share the last. */
+function sizeClassOf(size: number): number {
+  const units = Math.min(size / MIN_CHUNK_SIZE, MAX_UNITS) | 0;
+  const shift = 26 - Math.clz32(units | 32);
+  return (shift << 5) + (units >> shift);
+}
+
+function lowestBit(word: number): number {
+  return 31 - Math.clz32(word & -word);
+}
+
+/**
+ * The free chunks, in order of size and then address. TensorFlow keeps that order in 21 bins.
+ * Finer size classes give the same order with far smaller trees, most of them a single chunk.
+ */
+export class Bins {
+  private readonly chunks: Chunks;
+  private readonly trees: ChunkTrees;
+  private readonly occupiedClasses = new Int32Array(ROW_COUNT + 1);
+  private occupiedRows = 0;
+
+  constructor(chunks: Chunks) {
+    this.chunks = chunks;
+    this.trees = new ChunkTrees(chunks, ROW_COUNT * 32);
+  }
+
+  add(chunk: Chunk): void {
+    const sizeClass = sizeClassOf(this.chunks.size(chunk));
+    this.chunks.setState(chunk, sizeClass);
+    this.trees.insert(sizeClass, chunk);
+    this.occupiedClasses[sizeClass >> 5] |= 1 << (sizeClass & 31);
+    this.occupiedRows |= 1 << (sizeClass >> 5);
+  }
+
+  remove(chunk: Chunk): void {
+    const sizeClass = this.chunks.state(chunk);
+    this.chunks.setState(chunk, UNBINNED);
+    if (!this.trees.remove(sizeClass, chunk)) return;
+    const row = sizeClass >> 5;
+    const remaining = this.occupiedClasses[row] & ~(1 << (sizeClass & 31));
+    this.occupiedClasses[row] = remaining;
+    if (remaining === 0) this.occupiedRows &= ~(1 << row);
+  }
+
+  /** The smallest free chunk of at least `size`, lowest address first. */
+  bestFit(size: number): Chunk {
+    const sizeClass = sizeClassOf(size);
+    const chunk = this.trees.firstAtLeast(sizeClass, size);
+    return chunk === NONE ? this.firstFrom(sizeClass + 1) : chunk;
+  }
+
+  /** The next best fit after `chunk`. */
+  after(chunk: Chunk): Chunk {
+    const next = this.trees.successor(chunk);
+    return next === NONE ? this.firstFrom(this.chunks.state(chunk) + 1) : next;
+  }
+
+  largestSize(): number {
+    if (this.occupiedRows === 0) return 0;
+    const row = 31 - Math.clz32(this.occupiedRows);
+    return this.chunks.size(this.trees.last((row << 5) + 31 - Math.clz32(this.occupiedClasses[row])));
+  }
+
+  isBalanced(): boolean {
+    for (let sizeClass = 0; sizeClass < ROW_COUNT * 32; sizeClass++) {
+      if (!this.trees.isBalanced(sizeClass)) return false;
+    }
+    return true;
+  }
+
+  private firstFrom(sizeClass: number): Chunk {
+    let row = sizeClass >> 5;
+    let classes = this.occupiedClasses[row] & (-1 << (sizeClass & 31));
+    if (classes === 0) {
+      const rows = this.occupiedRows & (-2 << row);
+      if (rows === 0) return NONE;
+      row = lowestBit(rows);
+      classes = this.occupiedClasses[row];
+    }
+    return this.trees.first((row << 5) + lowestBit(classes));
+  }
+}

@@ -1,0 +1,65 @@
+import { checkChoice, checkCount, checkFlag, checkKeys } from "../base/checks.js";
+
+/** Where an allocator gets its regions. */
+export interface Device {
+  /** Whether a region that starts where an earlier one ends extends that one. */
+  readonly coalesce: boolean;
+  /** The address of a new region of exactly `bytes`, or null to refuse. */
+  map(bytes: number): number | null;
+  unmap(address: number, bytes: number): void;
+}
+
+export const DIRECTIONS = ["up", "down"] as const;
+export type Direction = (typeof DIRECTIONS)[number];
+
+/** How a `VirtualDevice` places regions. */
+export interface VirtualDeviceOptions {
+  /** The most bytes mapped at once. Default: `Infinity`. */
+  capacity?: number;
+  /** Where the first region starts or, going down, ends. Default: `0x7f0000000000`. */
+  base?: number;
+  /** Bytes left between one region and the next. Default: 0. */
+  gap?: number;
+  /** Whether later regions lie above or below earlier ones. Default: `"up"`. */
+  direction?: Direction;
+  /** Whether regions that touch are joined. Default: false. */
+  coalesce?: boolean;
+}
+
+/** A device of made-up addresses. It places each region beyond the last, and never reuses an address. */
+export class VirtualDevice implements Device {
+  readonly coalesce: boolean;
+  private readonly gap: number;
+  private readonly direction: Direction;
+  private room: number;
+  private cursor: number;
+
+  constructor(options: VirtualDeviceOptions = {}) {
+    checkKeys(options, ["capacity", "base", "gap", "direction", "coalesce"]);
+    const {
+      capacity = Infinity,
+      base = 0x7f0000000000,
+      gap = 0,
+      direction = "up",
+      coalesce = false,
+    } = options;
+    this.room = capacity === Infinity ? capacity : checkCount("capacity", capacity);
+    this.cursor = checkCount("base", base);
+    this.gap = checkCount("gap", gap);
+    this.direction = checkChoice("direction", direction, DIRECTIONS);
+    this.coalesce = checkFlag("coalesce", coalesce);
+  }
+
+  map(bytes: number): number | null {
+    const address = this.direction === "up" ? this.cursor : this.cursor - bytes;
+    // The address space ends where numbers stop being exact.
+    if (bytes > this.room || address < 0 || address + bytes > Number.MAX_SAFE_INTEGER) return null;
+    this.cursor = this.direction === "up" ? address + bytes + this.gap : address - this.gap;
+    this.room -= bytes;
+    return address;
+  }
+
+  unmap(_address: number, bytes: number): void {
+    this.room += bytes;
+  }
+}

@@ -1,0 +1,24 @@
+/**
+ * Hooks that watch an allocator decide, in the order in which things happen. Each is optional.
+ * They run in the middle of an operation, so they must not throw, allocate or free.
+ */
+export interface AllocatorObserver {
+  /** A request for more than zero bytes has arrived. */
+  onRequest?(bytes: number, roundedBytes: number): void;
+  /** A chunk was large enough, but freed later than the request's `freedBefore`. */
+  onSkip?(address: number, size: number, stamp: number): void;
+  /** This free chunk is the best fit. It has not been split yet. */
+  onChoose?(address: number, size: number): void;
+  onSplit?(address: number, frontSize: number, restSize: number): void;
+  onAllocate?(address: number, size: number, requestedBytes: number): void;
+  onFailure?(bytes: number, roundedBytes: number): void;
+  /** The chunk is free, and has not been merged yet. */
+  onFree?(address: number, size: number): void;
+  onMerge?(address: number, lowerSize: number, upperSize: number): void;
+  /** No free chunk fits, so the pool tries to grow. The limit leaves it `availableBytes`. */
+  onExtend?(roundedBytes: number, availableBytes: number): void;
+  onRegionRefused?(size: number): void;
+  onRegionAdded?(address: number, size: number): void;
+  /** Garbage collection has given an empty region back to the device. */
+  onRegionReturned?(address: number, size: number): void;
+}

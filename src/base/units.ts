@@ -1,0 +1,59 @@
+import { BfcError, quote } from "./errors.js";
+
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+export const GiB = 1024 * MiB;
+
+const PREFIXES = "KMGTP";
+const PLAIN = /^\d{1,15}$/;
+const SIZE = /^(\d{1,30})(?:\.(\d{1,30}))?(?:e([+-]?\d{1,2}))?\s*(?:([kmgtp])(ib|i|b)?|b|bytes?)?$/i;
+
+/** Reads `16GiB` and `16G` (binary), `16 GB` (decimal), `1.5e9` and plain bytes. */
+export function parseSize(text: string): number {
+  if (PLAIN.test(text)) return Number(text);
+  const refuse = (why: string): BfcError => new BfcError("invalid-size", `${quote(text)} ${why}`);
+  const match = SIZE.exec(text.trim());
+  if (!match) {
+    if (/^\s*-\d/.test(text)) throw refuse("is negative, and a size cannot be");
+    throw refuse("is not a size; write it like 16GiB, 16G, 16GB, 1.5e9 or 4096");
+  }
+  const [, whole, decimals = "", exponent = "0", prefix, suffix] = match;
+  const base = suffix?.toLowerCase() === "b" ? 1000n : 1024n;
+  const unit = prefix ? base ** BigInt(PREFIXES.indexOf(prefix.toUpperCase()) + 1) : 1n;
+
+  // In bigints, because 8.2 * 1e9 is not 8200000000 in floating point.
+  const shift = BigInt(Number(exponent) - decimals.length);
+  const scaled = BigInt(whole + decimals) * unit * (shift > 0n ? 10n ** shift : 1n);
+  const divisor = shift < 0n ? 10n ** -shift : 1n;
+  if (!prefix && scaled % divisor !== 0n) throw refuse("is not a whole number of bytes");
+  const bytes = Number((scaled + divisor / 2n) / divisor);
+  if (!Number.isSafeInteger(bytes)) throw refuse("is too large; a size must be below 8 PiB");
+  return bytes;
+}
+
+/** Four significant digits in a binary unit, such as `125.3 MiB`. */
+export function formatBytes(bytes: number): string {
+  let value = bytes;
+  let power = 0;
+  while (Math.abs(value) >= 1024 && power < PREFIXES.length) {
+    value /= 1024;
+    power++;
+  }
+  return power === 0 ? `${bytes} B` : `${Number(value.toPrecision(4))} ${PREFIXES[power - 1]}iB`;
+}
+
+export function formatCount(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export function plural(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function formatPercent(part: number, whole = 1): string {
+  return `${(whole === 0 ? 0 : (100 * part) / whole).toFixed(1)}%`;
+}
+
+export function formatAddress(address: number): string {
+  return `0x${address.toString(16)}`;
+}

@@ -1,0 +1,66 @@
+import type { Chunk } from "../allocator/chunks.js";
+import { type AllocatorState, ENGINE } from "../allocator/engine.js";
+import { BIN_COUNT, binOf } from "../allocator/sizes.js";
+
+/** A chunk as plain data, from an allocator, a dump or a log. What the source does not tell is null. */
+export interface ChunkView {
+  address: number;
+  size: number;
+  inUse: boolean;
+  requestedSize: number | null;
+  op: string | null;
+  step: bigint | null;
+  actionCount: number | null;
+  freedAtCount: number | null;
+}
+
+export interface BinTotals {
+  bin: number;
+  chunks: number;
+  chunksInUse: number;
+  bytes: number;
+  bytesInUse: number;
+}
+
+export function chunkView(state: AllocatorState, chunk: Chunk): ChunkView {
+  const { pool, labels, options } = state[ENGINE];
+  const { chunks } = pool;
+  return {
+    address: chunks.address(chunk),
+    size: chunks.size(chunk),
+    inUse: chunks.isInUse(chunk),
+    requestedSize: chunks.requestedSize(chunk),
+    op: labels.text(chunks.op(chunk)) ?? null,
+    step: labels.step(chunks.step(chunk)) ?? null,
+    actionCount: chunks.actionCount(chunk),
+    freedAtCount: options.timingCounter ? chunks.stamp(chunk) : null,
+  };
+}
+
+/** Every chunk of an allocator, by address. */
+export function chunkViews(state: AllocatorState): ChunkView[] {
+  const { pool } = state[ENGINE];
+  const views: ChunkView[] = [];
+  for (const region of pool.regions) {
+    for (const chunk of pool.chunksOf(region)) views.push(chunkView(state, chunk));
+  }
+  return views;
+}
+
+/** TensorFlow's bin table, which counts a chunk under its size whether it is free or not. */
+export function binTotals(chunks: readonly ChunkView[]): BinTotals[] {
+  const bins = Array.from(
+    { length: BIN_COUNT },
+    (_, bin): BinTotals => ({ bin, chunks: 0, chunksInUse: 0, bytes: 0, bytesInUse: 0 }),
+  );
+  for (const { size, inUse } of chunks) {
+    const totals = bins[binOf(size)];
+    totals.chunks++;
+    totals.bytes += size;
+    if (inUse) {
+      totals.chunksInUse++;
+      totals.bytesInUse += size;
+    }
+  }
+  return bins;
+}

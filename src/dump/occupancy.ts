@@ -1,0 +1,29 @@
+import type { ChunkView } from "./chunk-views.js";
+
+export const BAR_WIDTH = 100;
+export const EMPTY_POOL_BAR = "<allocator contains no memory>";
+
+/**
+ * TensorFlow's picture of the pool: `*` for requested bytes, `x` for padding and `_` for free ones.
+ * One used byte marks its whole cell, so the bar looks fuller than the pool is.
+ */
+export function occupancyBar(chunks: readonly ChunkView[]): string {
+  const total = BigInt(chunks.reduce((bytes, chunk) => bytes + chunk.size, 0));
+  if (total === 0n) return EMPTY_POOL_BAR;
+  const cells = new Array<string>(BAR_WIDTH).fill("_");
+  // An offset times 100 can pass 2^53.
+  const cellOf = (offset: number): number => Number((BigInt(offset) * BigInt(BAR_WIDTH)) / total);
+  const paint = (mark: string, start: number, end: number): void => {
+    if (end > start) cells.fill(mark, cellOf(start), cellOf(end - 1) + 1);
+  };
+  let offset = 0;
+  for (const { size, inUse, requestedSize } of chunks) {
+    if (inUse) {
+      const paddingStart = offset + (requestedSize ?? size);
+      paint("x", paddingStart, offset + size);
+      paint("*", offset, paddingStart);
+    }
+    offset += size;
+  }
+  return cells.join("");
+}

@@ -1,0 +1,95 @@
+import { roundUp } from "../allocator/sizes.js";
+import { sumOf } from "../base/arrays.js";
+import { isHostAllocator } from "../replay/settings.js";
+import { ALLOC, FAILED_ALLOC, FREE } from "../trace/events.js";
+import type { Trace } from "../trace/trace.js";
+
+/** What a trace says for itself, with nothing simulated. */
+export interface TraceSummary {
+  allocator: string | null;
+  events: number;
+  /** Requests, whether or not they succeeded. */
+  allocations: number;
+  /** Requests that failed when recorded; null where the recorder leaves them out. */
+  failures: number | null;
+  /** Frees of allocations older than the trace. */
+  unmatchedFrees: number;
+  limit: number | null;
+  bytesInUseAtStart: number;
+  /** From recorded chunk sizes where there are any, and otherwise from rounded requests. */
+  peakBytesInUse: number;
+  /** Whether that peak includes the allocator's padding. */
+  hasChunkSizes: boolean;
+  /** Null when the trace starts with bytes whose requests are unknown. */
+  peakRequestedBytes: number | null;
+  startsMidRun: boolean;
+  notes: readonly string[];
+}
+
+export function summarizeTrace(trace: Trace): TraceSummary {
+  const { blocks = [], unknownBytes = 0 } = trace.start ?? {};
+  const chunkBySlot: number[] = [];
+  const requestBySlot: number[] = [];
+  for (const block of blocks) {
+    chunkBySlot[block.slot] = block.chunkBytes;
+    requestBySlot[block.slot] = block.bytes;
+  }
+  const olderSlots = new Set(blocks.map((block) => block.slot));
+  const bytesInUseAtStart = unknownBytes + sumOf(blocks, (block) => block.chunkBytes);
+  let inUse = bytesInUseAtStart;
+  let requested = sumOf(blocks, (block) => block.bytes);
+  let peakBytesInUse = inUse;
+  let peakRequested = requested;
+  let allocations = 0;
+  let failures = 0;
+  let hasChunkSizes = false;
+
+  for (const batch of trace.batches()) {
+    hasChunkSizes ||= batch.chunkBytes !== null;
+    for (let index = 0; index < batch.length; index++) {
+      const slot = batch.slot[index];
+      if (batch.kind[index] === FAILED_ALLOC) {
+        failures++;
+      } else if (batch.kind[index] === FREE) {
+        inUse -= chunkBySlot[slot];
+        requested -= requestBySlot[slot];
+        if (olderSlots.size > 0) olderSlots.delete(slot);
+      } else if (batch.kind[index] === ALLOC) {
+        allocations++;
+        requestBySlot[slot] = batch.bytes[index];
+        chunkBySlot[slot] = batch.number("chunkBytes", index) ?? roundUp(batch.bytes[index]);
+        requested += requestBySlot[slot];
+        inUse += chunkBySlot[slot];
+        peakBytesInUse = Math.max(peakBytesInUse, inUse);
+        peakRequested = Math.max(peakRequested, requested);
+      }
+    }
+  }
+  return {
+    allocator: trace.allocator,
+    events: trace.events,
+    allocations: allocations + failures,
+    failures: trace.omitsFailures ? null : failures,
+    unmatchedFrees: blocks.length - olderSlots.size,
+    limit: trace.settings.limit ?? null,
+    bytesInUseAtStart,
+    peakBytesInUse,
+    hasChunkSizes,
+    peakRequestedBytes: unknownBytes > 0 ? null : peakRequested,
+    startsMidRun: trace.start !== null,
+    notes: trace.notes,
+  };
+}
+
+/** The trace that a user most likely means: the device allocator with the highest peak, then the first by name. */
+export function mainTrace(traces: readonly Trace[]): Trace {
+  if (traces.length === 1) return traces[0];
+  const ranked = traces.map((trace) => ({
+    trace,
+    name: trace.allocator ?? "",
+    host: Number(isHostAllocator(trace.allocator)),
+    peak: summarizeTrace(trace).peakBytesInUse,
+  }));
+  ranked.sort((a, b) => a.host - b.host || b.peak - a.peak || (a.name < b.name ? -1 : 1));
+  return ranked[0].trace;
+}

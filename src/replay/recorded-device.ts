@@ -1,0 +1,59 @@
+import type { Device } from "../allocator/device.js";
+import { MiB } from "../base/units.js";
+
+/** What the recording says of the request being replayed. */
+export type RecordedOutcome = number | "failed" | "unknown";
+
+const FALLBACK_BASE = 0x7f0000000000;
+const FALLBACK_GAP = 2 * MiB;
+
+/**
+ * Puts regions where the real device did. Recordings do not list them, but the request that makes
+ * the pool grow lands at the start of the new region, so its recorded address is the base.
+ */
+export class RecordedDevice implements Device {
+  readonly coalesce: boolean;
+  /** How often the pool tried to grow for a request that really failed. */
+  refusals = 0;
+  private readonly outcome: () => RecordedOutcome;
+  private mapped: { start: number; end: number }[] = [];
+
+  constructor(coalesce: boolean, outcome: () => RecordedOutcome) {
+    this.coalesce = coalesce;
+    this.outcome = outcome;
+  }
+
+  map(bytes: number): number | null {
+    const outcome = this.outcome();
+    if (outcome === "failed") {
+      this.refusals++;
+      return null;
+    }
+    let start = outcome === "unknown" ? null : this.baseFor(outcome);
+    // Once a replay has strayed from the recording, the recorded address may be taken.
+    if (start === null || this.overlaps(start, bytes)) {
+      start = this.mapped.reduce((top, { end }) => Math.max(top, end + FALLBACK_GAP), FALLBACK_BASE);
+    }
+    if (start + bytes > Number.MAX_SAFE_INTEGER) return null;
+    this.mapped.push({ start, end: start + bytes });
+    return start;
+  }
+
+  unmap(address: number, bytes: number): void {
+    this.mapped = this.mapped.filter(({ start }) => start < address || start >= address + bytes);
+  }
+
+  /** When regions join, the request may start in the free tail of the old one. */
+  private baseFor(address: number): number {
+    let base = address;
+    if (!this.coalesce) return base;
+    for (const { start, end } of this.mapped.toSorted((a, b) => a.start - b.start)) {
+      if (start <= base && base < end) base = end;
+    }
+    return base;
+  }
+
+  private overlaps(address: number, bytes: number): boolean {
+    return this.mapped.some(({ start, end }) => address < end && start < address + bytes);
+  }
+}

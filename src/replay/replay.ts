@@ -1,0 +1,113 @@
+import type { Device } from "../allocator/device.js";
+import { type AllocatorState, ENGINE } from "../allocator/engine.js";
+import type { AllocatorObserver } from "../allocator/observer.js";
+import { fragmentationOf } from "../allocator/sizes.js";
+import { checkCount, checkFlag, checkKeys } from "../base/checks.js";
+import { badOption } from "../base/errors.js";
+import type { Settings, Trace } from "../trace/trace.js";
+import { resolveSettings, SETTING_NAMES, type SettingChoices, type SettingSource } from "./settings.js";
+import { type Failure, type Fidelity, Simulation } from "./simulation.js";
+
+/** How to replay. A setting left out comes from the preset, else the trace, else the default. */
+export interface ReplayOptions extends SettingChoices {
+  /** Stop after this many events. */
+  until?: number;
+  /** Stop at the first failed allocation. */
+  stopOnOom?: boolean;
+  /** The allocator's name in a dump. Default: the trace's. */
+  name?: string;
+  /** A device of your own, in place of `deviceCapacity`, `joinRegions` and `regions`. */
+  device?: Device;
+  observer?: AllocatorObserver | null;
+  /** Called now and then with the number of events run so far. */
+  onProgress?: (events: number) => void;
+}
+
+/** What a replay found, as plain data. `encodeDump` takes it too, and dumps the state where it stopped. */
+export interface ReplayResult extends AllocatorState {
+  allocator: string;
+  events: number;
+  /** Requests, whether or not they succeeded. */
+  allocations: number;
+  failures: number;
+  /** The first 100 failures. */
+  firstFailures: Failure[];
+  peakBytesInUse: number;
+  peakPoolBytes: number;
+  /** This and the next four describe the pool where the replay stopped. */
+  bytesInUse: number;
+  poolBytes: number;
+  regions: number;
+  largestFreeChunk: number;
+  /** The share of free memory outside the largest free chunk; null when nothing is free. */
+  fragmentation: number | null;
+  /** Null when there is nothing to compare: no recorded addresses, a mid-run start, or changed settings. */
+  fidelity: Fidelity | null;
+  /** True when the trace starts in mid-run, so that the pool's first layout is a guess. */
+  estimate: boolean;
+  settings: Settings;
+  settingSources: Record<keyof Settings, SettingSource>;
+}
+
+const OPTION_NAMES = [
+  ...SETTING_NAMES,
+  "preset",
+  "until",
+  "stopOnOom",
+  "name",
+  "device",
+  "observer",
+  "onProgress",
+];
+const PROGRESS_INTERVAL = 2 ** 19;
+
+/** A simulation on the recording's own regions if the choices leave its settings alone, else on virtual ones. */
+export function startSimulation(trace: Trace, options: ReplayOptions): Simulation {
+  const { settings, isWhatIf } = resolveSettings(trace, options);
+  const followsRecording = trace.hasAddresses && trace.start === null && !isWhatIf;
+  const device = options.device ?? (followsRecording ? "recorded" : undefined);
+  return new Simulation(trace, settings, { device, name: options.name, observer: options.observer });
+}
+
+/** Runs a trace through a fresh allocator. A failed allocation is counted, and its free is skipped. */
+export function replay(trace: Trace, options: ReplayOptions = {}): ReplayResult {
+  if (typeof trace?.batches !== "function")
+    throw badOption("replay takes one trace, such as readTraces lists");
+  checkKeys(options, OPTION_NAMES);
+  const { until = Infinity, stopOnOom = false, onProgress } = options;
+  const end = until === Infinity ? trace.events : Math.min(trace.events, checkCount("until", until));
+  const stop = checkFlag("stopOnOom", stopOnOom) ? "failure" : "never";
+
+  const simulation = startSimulation(trace, options);
+  while (simulation.events < end && !(stopOnOom && simulation.failureCount > 0)) {
+    simulation.run(Math.min(end, simulation.events + PROGRESS_INTERVAL), stop);
+    onProgress?.(simulation.events);
+  }
+
+  const engine = simulation[ENGINE];
+  const { pool, bytesInUse } = engine;
+  const { settings, sources } = resolveSettings(trace, options);
+  const largestFreeChunk = pool.bins.largestSize();
+  const result: ReplayResult = {
+    [ENGINE]: engine,
+    allocator: engine.options.name,
+    events: simulation.events,
+    allocations: simulation.allocations,
+    failures: simulation.failureCount,
+    firstFailures: simulation.failures,
+    peakBytesInUse: simulation.peakBytesInUse,
+    peakPoolBytes: pool.peakBytes,
+    bytesInUse,
+    poolBytes: pool.bytes,
+    regions: pool.regions.length,
+    largestFreeChunk,
+    fragmentation:
+      pool.bytes > bytesInUse ? fragmentationOf(pool.bytes - bytesInUse, largestFreeChunk) : null,
+    fidelity: simulation.recordedDevice ? simulation.fidelity : null,
+    estimate: trace.start !== null,
+    settings,
+    settingSources: sources,
+  };
+  // Hidden, so that results print and compare as plain data.
+  return Object.defineProperty(result, ENGINE, { enumerable: false });
+}

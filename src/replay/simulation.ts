@@ -1,0 +1,208 @@
+import { type Chunk, NONE } from "../allocator/chunks.js";
+import { type Device, VirtualDevice } from "../allocator/device.js";
+import { type AllocatorState, ENGINE, Engine } from "../allocator/engine.js";
+import type { AllocatorObserver } from "../allocator/observer.js";
+import { DEFAULT_NAME } from "../allocator/options.js";
+import { grown } from "../base/arrays.js";
+import { ALLOC, EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../trace/events.js";
+import type { MidRunStart, Settings, Trace } from "../trace/trace.js";
+import { RecordedDevice, type RecordedOutcome } from "./recorded-device.js";
+
+/** A request that the simulated allocator could not serve, and the state it left. */
+export interface Failure {
+  /** How many events came before it. */
+  event: number;
+  requestedBytes: number;
+  op: string | null;
+  bytesInUse: number;
+  poolBytes: number;
+  largestFreeChunk: number;
+}
+
+/** A request that did not land where it was recorded. Null stands for a failure. */
+export interface Mismatch {
+  event: number;
+  recorded: number | null;
+  simulated: number | null;
+}
+
+/** How many of the recorded addresses a replay reproduced. */
+export interface Fidelity {
+  compared: number;
+  matched: number;
+  firstMismatch: Mismatch | null;
+}
+
+export interface SimulationOptions {
+  /** `"recorded"` puts regions where the recording had them, and compares addresses with it. */
+  device?: Device | "recorded";
+  name?: string;
+  observer?: AllocatorObserver | null;
+}
+
+/** What may end a run early. The event that causes it is the last to run. */
+export type StopCondition = "never" | "failure" | "difference";
+
+const FAILURES_KEPT = 100;
+
+/** Feeds a trace to an allocator. It can pause after any event, and go on. */
+export class Simulation implements AllocatorState {
+  readonly [ENGINE]: Engine;
+  readonly recordedDevice: RecordedDevice | null = null;
+  readonly fidelity: Fidelity = { compared: 0, matched: 0, firstMismatch: null };
+  /** The first of the failures. */
+  readonly failures: Failure[] = [];
+  failureCount = 0;
+  allocations = 0;
+  /** Whether any address, chunk size or failure has differed from the recording. */
+  hasDiffered = false;
+  /** The latest event is at `index` in `batch`. */
+  batch = new EventBatch(0);
+  index = -1;
+  private eventsBeforeBatch = 0;
+  private clearedPeak = 0;
+  private chunkBySlot = new Int32Array(0);
+  private readonly batches: Iterator<EventBatch>;
+
+  constructor(trace: Trace, settings: Settings, options: SimulationOptions = {}) {
+    const { deviceCapacity, joinRegions, regions, ...allocatorSettings } = settings;
+    let { device, name = trace.allocator ?? DEFAULT_NAME, observer } = options;
+    if (device === "recorded") {
+      device = this.recordedDevice = new RecordedDevice(joinRegions, () => this.recordedOutcome());
+    }
+    device ??= new VirtualDevice({
+      capacity: deviceCapacity ?? Infinity,
+      coalesce: joinRegions,
+      direction: regions,
+    });
+    this[ENGINE] = new Engine({ ...allocatorSettings, name, device, observer }, trace.labels);
+    this.batches = trace.batches()[Symbol.iterator]();
+    if (trace.start) this.placeStart(trace.start);
+  }
+
+  /** How many events have run. */
+  get events(): number {
+    return this.eventsBeforeBatch + this.index + 1;
+  }
+
+  /** The peak of the whole run, which clearing the statistics does not lower. */
+  get peakBytesInUse(): number {
+    return Math.max(this.clearedPeak, this[ENGINE].stats().peakBytesInUse);
+  }
+
+  /** The chunk of a live slot; NONE if its request failed. */
+  chunkOf(slot: number): Chunk {
+    return this.chunkBySlot[slot];
+  }
+
+  /** Runs until `until` events have run in all, or the trace ends. Returns whether `stop` ended it first. */
+  run(until = Infinity, stop: StopCondition = "never"): boolean {
+    while (this.events < until) {
+      if (this.index + 1 === this.batch.length && !this.nextBatch()) break;
+      if (this.runBatch(Math.min(this.batch.length, until - this.eventsBeforeBatch), stop)) return true;
+    }
+    return false;
+  }
+
+  private runBatch(end: number, stop: StopCondition): boolean {
+    const { chunkBySlot, batch } = this;
+    const { kind, slot, bytes, op, step, freedBefore } = batch;
+    const engine = this[ENGINE];
+    const compares = this.recordedDevice !== null;
+    for (let index = this.index + 1; index < end; index++) {
+      this.index = index;
+      if (kind[index] === FREE) {
+        const chunk = chunkBySlot[slot[index]];
+        if (chunk !== NONE) engine.free(chunk);
+      } else if (kind[index] === ALLOC || kind[index] === FAILED_ALLOC) {
+        const before = freedBefore === null ? 0 : freedBefore[index] || 0;
+        const chunk = engine.allocate(bytes[index], op[index], step[index], before);
+        this.allocations++;
+        const failed = chunk === NONE && bytes[index] > 0;
+        if (failed) this.noteFailure(index + this.eventsBeforeBatch, bytes[index], op[index]);
+        if (compares) this.compare(chunk);
+        if (kind[index] === ALLOC) chunkBySlot[slot[index]] = chunk;
+        // The rest of the trace is that of a program which did not get this memory.
+        else if (chunk !== NONE) engine.free(chunk);
+        if ((failed && stop === "failure") || (this.hasDiffered && stop === "difference")) return true;
+      } else if (kind[index] === FRONTIER) {
+        engine.setSafeFrontier(batch.number("freedBefore", index) ?? 0);
+      } else {
+        this.clearedPeak = this.peakBytesInUse;
+        engine.clearStats();
+      }
+    }
+    return false;
+  }
+
+  private nextBatch(): boolean {
+    const next = this.batches.next();
+    if (next.done) return false;
+    this.eventsBeforeBatch = this.events;
+    this.batch = next.value;
+    this.index = -1;
+    this.reserveSlots(this.batch.slotCount);
+    return true;
+  }
+
+  private reserveSlots(count: number): void {
+    if (count > this.chunkBySlot.length) this.chunkBySlot = grown(this.chunkBySlot, count * 2);
+  }
+
+  /** Packs what was live at the start into the fresh pool. Its real layout is unknown. */
+  private placeStart({ blocks, unknownBytes }: MidRunStart): void {
+    const place = (bytes: number): Chunk => {
+      const chunk = this[ENGINE].allocate(bytes, 0, 0, 0);
+      if (chunk === NONE && bytes > 0) this.noteFailure(0, bytes, 0);
+      return chunk;
+    };
+    place(unknownBytes);
+    for (const { slot, chunkBytes } of blocks) {
+      this.reserveSlots(slot + 1);
+      this.chunkBySlot[slot] = place(chunkBytes);
+    }
+  }
+
+  private noteFailure(event: number, requestedBytes: number, op: number): void {
+    if (++this.failureCount > FAILURES_KEPT) return;
+    const { labels, bytesInUse, pool } = this[ENGINE];
+    this.failures.push({
+      event,
+      requestedBytes,
+      op: labels.text(op) ?? null,
+      bytesInUse,
+      poolBytes: pool.bytes,
+      largestFreeChunk: pool.bins.largestSize(),
+    });
+  }
+
+  private recordedOutcome(): RecordedOutcome {
+    if (this.batch.kind[this.index] === FAILED_ALLOC) return "failed";
+    return this.batch.number("address", this.index) ?? "unknown";
+  }
+
+  private compare(chunk: Chunk): void {
+    const { batch, index, fidelity } = this;
+    const { chunks } = this[ENGINE].pool;
+    if (batch.kind[index] === FAILED_ALLOC) {
+      if (chunk !== NONE) this.noteMismatch(null, chunk);
+      return;
+    }
+    if (batch.address === null || Number.isNaN(batch.address[index]) || batch.bytes[index] === 0) return;
+    fidelity.compared++;
+    if (chunk === NONE || chunks.address(chunk) !== batch.address[index]) {
+      this.noteMismatch(batch.address[index], chunk);
+      return;
+    }
+    fidelity.matched++;
+    if (batch.chunkBytes !== null && Math.abs(batch.chunkBytes[index] - chunks.size(chunk)) > 0) {
+      this.hasDiffered = true;
+    }
+  }
+
+  private noteMismatch(recorded: number | null, chunk: Chunk): void {
+    this.hasDiffered = true;
+    const simulated = chunk === NONE ? null : this[ENGINE].pool.chunks.address(chunk);
+    this.fidelity.firstMismatch ??= { event: this.events - 1, recorded, simulated };
+  }
+}

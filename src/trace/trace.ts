@@ -1,0 +1,67 @@
+import type { Labels } from "../base/labels.js";
+import type { EventBatch } from "./events.js";
+
+/** Everything that decides where a trace's allocations land. */
+export interface Settings {
+  limit: number;
+  allowGrowth: boolean;
+  garbageCollection: boolean;
+  fragmentationFraction: number;
+  timingCounter: boolean;
+  /** The most that the device will map at once; null for no bound. */
+  deviceCapacity: number | null;
+  /** Whether regions that touch are joined. */
+  joinRegions: boolean;
+  /** Whether later regions lie above or below earlier ones. */
+  regions: "up" | "down";
+}
+
+/** An allocation older than the trace, known because the trace frees it. */
+export interface StartBlock {
+  readonly slot: number;
+  readonly bytes: number;
+  readonly chunkBytes: number;
+  readonly address: number | null;
+}
+
+/** What was live when a recording began in mid-run. */
+export interface MidRunStart {
+  readonly blocks: readonly StartBlock[];
+  /** Bytes in use that no free accounts for. */
+  readonly unknownBytes: number;
+}
+
+/** What a file says about a trace, besides its events. */
+export interface TraceFacts {
+  /** The allocator's name, if the file gives one. */
+  readonly allocator: string | null;
+  /** Settings that the file states, or that its addresses prove. */
+  readonly settings: Partial<Settings>;
+  /** Best guesses at the rest. */
+  readonly assumedSettings: Partial<Settings>;
+  /** Null when the trace begins with a fresh allocator. */
+  readonly start: MidRunStart | null;
+  /** Whether the recorder leaves failed requests out, as the profiler does. */
+  readonly omitsFailures: boolean;
+  /** What a user should know about how far to trust the trace. */
+  readonly notes: readonly string[];
+}
+
+/** The history of one allocator. Pass it to `replay`. */
+export interface Trace extends TraceFacts {
+  /** The number of events. */
+  readonly events: number;
+  readonly hasAddresses: boolean;
+  readonly labels: Labels;
+  /** The events from the start. A workload makes them as they are asked for. */
+  batches(): Iterable<EventBatch>;
+}
+
+export const NO_FACTS: TraceFacts = {
+  allocator: null,
+  settings: {},
+  assumedSettings: {},
+  start: null,
+  omitsFailures: false,
+  notes: [],
+};

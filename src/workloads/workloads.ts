@@ -1,0 +1,62 @@
+import { checkChoice, checkCount, checkKeys, isCount } from "../base/checks.js";
+import { badOption, quote } from "../base/errors.js";
+import { formatCount } from "../base/units.js";
+import { TraceBuilder } from "../trace/builder.js";
+import type { EventBatch } from "../trace/events.js";
+import { LabelTable } from "../trace/label-table.js";
+import { NO_FACTS, type Trace } from "../trace/trace.js";
+import type { Parameter, Workload } from "./definition.js";
+import { fragmenter, queue, random, stack } from "./patterns.js";
+import { RandomSource } from "./random-source.js";
+import { training } from "./training.js";
+
+export const WORKLOADS: Readonly<Record<string, Workload>> = { random, stack, queue, fragmenter, training };
+
+export const DEFAULT_EVENTS = 100_000;
+const MAX_SIZE = 2 ** 46;
+
+/** A seed, a length, and any of the workload's own options. */
+export interface WorkloadOptions {
+  /** Default: 1. A number and its digits are the same seed. */
+  seed?: number | string;
+  /** Default: 100,000. */
+  events?: number;
+  [option: string]: number | string | undefined;
+}
+
+/** A synthetic trace. Its events are made as they are replayed, and are the same every time. */
+export function workload(name: string, options: WorkloadOptions = {}): Trace {
+  const definition = WORKLOADS[checkChoice("the workload", name, Object.keys(WORKLOADS))];
+  checkKeys(options, ["seed", "events", ...Object.keys(definition.parameters)]);
+  const values = Object.fromEntries(
+    Object.entries(definition.parameters).map(([option, parameter]) => [
+      option,
+      checkedValue(option, parameter, options[option] ?? parameter.initial),
+    ]),
+  );
+  definition.check?.(values);
+  const events = checkCount("events", options.events ?? DEFAULT_EVENTS);
+  const seed = String(options.seed ?? 1);
+  const labels = new LabelTable();
+
+  function* batches(): Generator<EventBatch> {
+    const out = new TraceBuilder(labels);
+    const generator = definition.generate(out, new RandomSource(seed), values);
+    for (let left = events; left > 0; ) {
+      while (!out.hasFullBatch) generator.next();
+      for (const batch of out.takeFullBatches()) {
+        batch.length = Math.min(batch.length, left);
+        left -= batch.length;
+        yield batch;
+      }
+    }
+  }
+  return { ...NO_FACTS, settings: definition.settings ?? {}, events, hasAddresses: false, labels, batches };
+}
+
+function checkedValue(option: string, parameter: Parameter, value: number | string): number | string {
+  if (parameter.kind === "choice") return checkChoice(option, value, parameter.choices);
+  const max = parameter.kind === "count" ? parameter.max : MAX_SIZE;
+  if (isCount(value) && value >= 1 && value <= max) return value;
+  throw badOption(`${option} must be a whole number from 1 to ${formatCount(max)}, not ${quote(value)}`);
+}

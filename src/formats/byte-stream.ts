@@ -1,0 +1,108 @@
+import { BfcError, badInput, badOption, messageOf } from "../base/errors.js";
+import { formatBytes, GiB, KiB } from "../base/units.js";
+
+/** A file's bytes, whole or as a stream. Node's readable streams and the web's both work. */
+export type ByteSource = Uint8Array | ArrayBuffer | AsyncIterable<Uint8Array> | ReadableStream<Uint8Array>;
+export type Bytes = AsyncIterable<Uint8Array>;
+
+/** The start of a file, to tell its format by. */
+export interface Head {
+  bytes: Uint8Array;
+  text: string;
+}
+
+export interface Input {
+  head: Head;
+  /** Everything, the head included. It can be read once. */
+  body: Bytes;
+}
+
+const PIECE_BYTES = 64 * KiB;
+const HEAD_BYTES = 64 * KiB;
+const MAX_STREAM_BYTES = 256 * GiB;
+export const MAX_PROTOBUF_BYTES = 2 * GiB;
+
+/** Opens a source, and unpacks it if it is gzipped. */
+export async function openInput(source: ByteSource): Promise<Input> {
+  const input = await peek(pieces(source));
+  const isGzip = input.head.bytes[0] === 0x1f && input.head.bytes[1] === 0x8b;
+  return isGzip ? peek(pieces(gunzip(input.body))) : input;
+}
+
+/** The whole of a stream, for formats that cannot be read in one pass. */
+export async function readWhole(body: Bytes, maxBytes: number): Promise<Uint8Array> {
+  const parts: Uint8Array[] = [];
+  let length = 0;
+  for await (const part of body) {
+    length += part.length;
+    if (length > maxBytes) throw tooLarge(maxBytes);
+    parts.push(part);
+  }
+  return joined(parts, length);
+}
+
+function tooLarge(maxBytes: number): BfcError {
+  return new BfcError(
+    "limit-exceeded",
+    `it holds more than ${formatBytes(maxBytes)}, the limit for its format`,
+  );
+}
+
+function joined(parts: Uint8Array[], length: number): Uint8Array {
+  const whole = new Uint8Array(length);
+  let offset = 0;
+  for (const part of parts) {
+    whole.set(part, offset);
+    offset += part.length;
+  }
+  return whole;
+}
+
+/** Small pieces, so that no reader has to turn a whole file into one string. */
+async function* pieces(source: ByteSource): AsyncGenerator<Uint8Array> {
+  const data = source instanceof ArrayBuffer ? new Uint8Array(source) : source;
+  const parts = ArrayBuffer.isView(data) ? [data] : data;
+  let total = 0;
+  for await (const part of Symbol.asyncIterator in Object(parts) || Array.isArray(parts) ? parts : [parts]) {
+    if (!ArrayBuffer.isView(part)) throw badOption("expected a file's bytes, or a stream of bytes");
+    total += part.length;
+    if (total > MAX_STREAM_BYTES) throw tooLarge(MAX_STREAM_BYTES);
+    for (let start = 0; start < part.length; start += PIECE_BYTES)
+      yield part.subarray(start, start + PIECE_BYTES);
+  }
+}
+
+async function peek(stream: AsyncGenerator<Uint8Array>): Promise<Input> {
+  const parts: Uint8Array[] = [];
+  let length = 0;
+  while (length < HEAD_BYTES) {
+    const next = await stream.next();
+    if (next.done) break;
+    parts.push(next.value);
+    length += next.value.length;
+  }
+  const start = joined(parts, length);
+  async function* body(): AsyncGenerator<Uint8Array> {
+    yield start;
+    yield* stream;
+  }
+  const bytes = start.subarray(0, HEAD_BYTES);
+  return { head: { bytes, text: new TextDecoder().decode(bytes) }, body: body() };
+}
+
+async function* gunzip(packed: Bytes): AsyncGenerator<Uint8Array> {
+  const { readable, writable } = new DecompressionStream("gzip");
+  const writer = writable.getWriter();
+  const feed = async (): Promise<void> => {
+    for await (const part of packed) await writer.write(part as Uint8Array<ArrayBuffer>);
+    await writer.close();
+  };
+  // A failure on either side reaches the reading side, which reports it.
+  feed().catch((error) => writer.abort(error).catch(() => {}));
+  try {
+    yield* readable;
+  } catch (error) {
+    if (error instanceof BfcError) throw error;
+    throw badInput(`the gzip data is cut off or fails its checksum (${messageOf(error)})`);
+  }
+}

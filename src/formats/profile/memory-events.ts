@@ -1,0 +1,57 @@
+import { grown } from "../../base/arrays.js";
+import { LabelTable } from "../../trace/label-table.js";
+
+// The columns of a row. Numbers are NaN when absent; labels are NaN or 0.
+export const TIME = 0;
+export const IS_FREE = 1;
+export const ALLOCATOR = 2;
+export const OP = 3;
+export const SHAPE = 4;
+export const STEP = 5;
+export const DATA_TYPE = 6;
+export const ADDRESS = 7;
+export const REQUESTED = 8;
+export const CHUNK_BYTES = 9;
+export const BYTES_IN_USE = 10;
+export const BYTES_AVAILABLE = 11;
+export const BYTES_RESERVED = 12;
+export const PEAK = 13;
+const WIDTH = 14;
+
+/** A profile's memory events as the file has them: by thread, and all allocators mixed. */
+export class MemoryEvents {
+  readonly labels = new LabelTable();
+  length = 0;
+  private cells = new Float64Array(1024 * WIDTH);
+
+  addRow(): number {
+    const start = this.length * WIDTH;
+    if (start === this.cells.length) this.cells = grown(this.cells, start * 2);
+    for (let column = 0; column < WIDTH; column++) this.cells[start + column] = Number.NaN;
+    return this.length++;
+  }
+
+  get(row: number, column: number): number {
+    return this.cells[row * WIDTH + column];
+  }
+
+  label(row: number, column: number): number {
+    return this.get(row, column) || 0;
+  }
+
+  set(row: number, column: number, value: number): void {
+    this.cells[row * WIDTH + column] = value;
+  }
+
+  /** Each allocator's rows in order of time. The allocator that acts first comes first. */
+  byAllocator(): number[][] {
+    const rows = Array.from({ length: this.length }, (_, row) => row);
+    rows.sort((a, b) => this.get(a, TIME) - this.get(b, TIME));
+    const groups = new Map<number, number[]>();
+    for (const row of rows) {
+      const allocator = this.label(row, ALLOCATOR);
+      if (!groups.get(allocator)?.push(row)) groups.set(allocator, [row]);
+    }
+    return [...groups.values()];
+  }
+}

@@ -1,0 +1,97 @@
+import { roundUp } from "../../allocator/sizes.js";
+import { sumOf } from "../../base/arrays.js";
+import { isCount } from "../../base/checks.js";
+import { badInput } from "../../base/errors.js";
+import { plural } from "../../base/units.js";
+import { TraceBuilder } from "../../trace/builder.js";
+import type { StartBlock, Trace } from "../../trace/trace.js";
+import { type Head, MAX_PROTOBUF_BYTES, readWhole } from "../byte-stream.js";
+import type { Format } from "../format.js";
+import { LiveIds } from "../live-ids.js";
+import { dataTypeName } from "./data-types.js";
+import type { MemoryEvents } from "./memory-events.js";
+import * as column from "./memory-events.js";
+import { readMemoryEvents } from "./xspace.js";
+
+/** The `*.xplane.pb` file of TensorFlow's and JAX's profiler. */
+export const profile: Format = {
+  name: "xplane",
+  detect: startsWithPlane,
+  async read({ body }) {
+    const events = readMemoryEvents(await readWhole(body, MAX_PROTOBUF_BYTES));
+    if (events.length === 0) {
+      throw badInput(
+        "the profile has no memory events; record with host_tracer_level 2 or more on a BFC allocator " +
+          "(on a CPU set TF_CPU_ALLOCATOR_USE_BFC=true; on a GPU leave TF_GPU_ALLOCATOR and " +
+          "XLA_PYTHON_CLIENT_ALLOCATOR unset)",
+      );
+    }
+    return { traces: events.byAllocator().map((rows) => traceOf(events, rows)) };
+  },
+};
+
+/** Field 1 holds a message that opens with an id or a name. In a dump, field 1 holds plain text. */
+function startsWithPlane({ bytes }: Head): boolean {
+  const lengthEnd = bytes.subarray(0, 6).findIndex((byte, at) => at > 0 && byte < 0x80);
+  return bytes[0] === 0x0a && bytes[lengthEnd] > 0 && [0x08, 0x12].includes(bytes[lengthEnd + 1]);
+}
+
+function traceOf(events: MemoryEvents, rows: number[]): Trace {
+  const { labels } = events;
+  const [first] = rows;
+  const allocator = labels.text(events.label(first, column.ALLOCATOR)) ?? null;
+  const out = new TraceBuilder(labels);
+  const live = new LiveIds<number>();
+  const blocks: StartBlock[] = [];
+  let bytesAtStart = 0;
+  let bytesInUse = 0;
+  let gaps = 0;
+
+  for (const row of rows) {
+    const address = events.get(row, column.ADDRESS);
+    const requested = events.get(row, column.REQUESTED);
+    const chunkBytes = events.get(row, column.CHUNK_BYTES) || roundUp(requested);
+    const bytes = Number.isNaN(requested) ? chunkBytes : requested;
+    if (!isCount(address) || !isCount(bytes) || !isCount(chunkBytes)) {
+      throw badInput(`memory event ${out.events} of ${allocator} has no valid address or size`);
+    }
+
+    const isFree = events.get(row, column.IS_FREE) === 1;
+    if (isFree) {
+      let slot = live.take(address);
+      if (slot === undefined) {
+        slot = out.newSlot();
+        blocks.push({ slot, bytes, chunkBytes, address });
+      }
+      out.free(slot);
+    } else {
+      live.set(address, out.allocate(bytes, events.label(row, column.OP), events.label(row, column.STEP)));
+      out.setNumber("address", address);
+      out.setNumber("chunkBytes", chunkBytes);
+      out.setLabel("shape", events.label(row, column.SHAPE));
+      out.setLabel("dataType", labels.internText(dataTypeName(events.get(row, column.DATA_TYPE))));
+    }
+    out.setNumber("time", events.get(row, column.TIME) - events.get(first, column.TIME));
+
+    // Each event states the bytes in use after it, which checks that none is missing.
+    bytesInUse += isFree ? -chunkBytes : chunkBytes;
+    const stated = events.get(row, column.BYTES_IN_USE);
+    if (!isCount(stated) || stated === bytesInUse) continue;
+    if (row === first) bytesAtStart = stated - bytesInUse;
+    else gaps++;
+    bytesInUse = stated;
+  }
+
+  const stat = (target: number): number => events.get(first, target);
+  const limit = (stat(column.BYTES_RESERVED) || 0) + stat(column.BYTES_IN_USE) + stat(column.BYTES_AVAILABLE);
+  // An allocator can be empty and yet not fresh; then its peak gives it away.
+  const isMidRun = bytesAtStart > 0 || blocks.length > 0 || stat(column.PEAK) > stat(column.BYTES_IN_USE);
+  const unknownBytes = Math.max(0, bytesAtStart - sumOf(blocks, (block) => block.chunkBytes));
+  return out.build({
+    allocator,
+    settings: isCount(limit) && limit > 0 ? { limit } : {},
+    start: isMidRun ? { blocks, unknownBytes } : null,
+    omitsFailures: true,
+    notes: gaps > 0 ? [`The profile's own totals jump in ${plural(gaps, "place")}: it has lost events.`] : [],
+  });
+}

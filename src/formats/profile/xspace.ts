@@ -1,0 +1,185 @@
+import * as column from "./memory-events.js";
+import { MemoryEvents } from "./memory-events.js";
+import { DELIMITED, FIXED64, tagOf, VARINT, WireCursor } from "./wire-cursor.js";
+
+// The fields of TensorFlow's xplane.proto that lead to memory events.
+const SPACE_PLANE = tagOf(1, DELIMITED);
+const PLANE_LINE = tagOf(3, DELIMITED);
+const PLANE_EVENT_METADATA = tagOf(4, DELIMITED);
+const PLANE_STAT_METADATA = tagOf(5, DELIMITED);
+const MAP_VALUE = tagOf(2, DELIMITED);
+const ID = tagOf(1, VARINT);
+const METADATA_NAME = tagOf(2, DELIMITED);
+const LINE_TIMESTAMP_NS = tagOf(3, VARINT);
+const LINE_EVENT = tagOf(4, DELIMITED);
+const EVENT_OFFSET_PS = tagOf(2, VARINT);
+const EVENT_STAT = tagOf(4, DELIMITED);
+const STAT_DOUBLE = tagOf(2, FIXED64);
+const STAT_UINT64 = tagOf(3, VARINT);
+const STAT_INT64 = tagOf(4, VARINT);
+const STAT_STRING = tagOf(5, DELIMITED);
+const STAT_REFERENCE = tagOf(7, VARINT);
+
+const STAT_COLUMNS = new Map([
+  ["allocator_name", column.ALLOCATOR],
+  ["tf_op", column.OP],
+  ["shape", column.SHAPE],
+  ["id", column.STEP],
+  ["data_type", column.DATA_TYPE],
+  ["addr", column.ADDRESS],
+  ["requested_bytes", column.REQUESTED],
+  ["allocation_bytes", column.CHUNK_BYTES],
+  ["bytes_allocated", column.BYTES_IN_USE],
+  ["bytes_available", column.BYTES_AVAILABLE],
+  ["bytes_reserved", column.BYTES_RESERVED],
+  ["peak_bytes_in_use", column.PEAK],
+]);
+
+interface Span {
+  start: number;
+  end: number;
+}
+
+/** Pulls the memory events out of a serialized `XSpace`, and steps over everything else. */
+export function readMemoryEvents(bytes: Uint8Array): MemoryEvents {
+  const reader = new SpaceReader(bytes);
+  reader.readSpace({ start: 0, end: bytes.length });
+  return reader.events;
+}
+
+class SpaceReader {
+  readonly events = new MemoryEvents();
+  private readonly cursor: WireCursor;
+  /** Timestamps are too large for numbers until the first is taken off. */
+  private originNs: bigint | null = null;
+  // What the ids of the present plane stand for.
+  private readonly isFreeByEventId = new Map<number, boolean>();
+  private readonly statNames = new Map<number, string>();
+  private readonly statColumns = new Map<number, number>();
+
+  constructor(bytes: Uint8Array) {
+    this.cursor = new WireCursor(bytes);
+  }
+
+  readSpace(space: Span): void {
+    this.forEach(space, SPACE_PLANE, (plane) => this.readPlane(plane));
+  }
+
+  private readPlane(plane: Span): void {
+    this.isFreeByEventId.clear();
+    this.statNames.clear();
+    this.statColumns.clear();
+    this.forEachName(plane, PLANE_EVENT_METADATA, (id, name) => {
+      if (name === "MemoryAllocation") this.isFreeByEventId.set(id, false);
+      if (name === "MemoryDeallocation") this.isFreeByEventId.set(id, true);
+    });
+    if (this.isFreeByEventId.size === 0) return;
+    this.forEachName(plane, PLANE_STAT_METADATA, (id, name) => {
+      this.statNames.set(id, name);
+      const target = STAT_COLUMNS.get(name);
+      if (target !== undefined) this.statColumns.set(id, target);
+    });
+    this.forEach(plane, PLANE_LINE, (line) => this.readLine(line));
+  }
+
+  private readLine(line: Span): void {
+    const timestampNs = this.seek(line, LINE_TIMESTAMP_NS) ? this.cursor.bigVarint() : 0n;
+    this.forEach(line, LINE_EVENT, (event) => {
+      const isFree = this.isFreeByEventId.get(this.seek(event, ID) ? this.cursor.varint() : 0);
+      if (isFree === undefined) return;
+      this.originNs ??= timestampNs;
+      const row = this.events.addRow();
+      const offsetPs = this.readEvent(event, row);
+      this.events.set(row, column.IS_FREE, isFree ? 1 : 0);
+      this.events.set(row, column.TIME, Number(timestampNs - this.originNs) + offsetPs / 1000);
+    });
+  }
+
+  /** Fills a row with an event's stats, and returns the event's offset. */
+  private readEvent({ start, end }: Span, row: number): number {
+    const { cursor } = this;
+    let offsetPs = 0;
+    for (cursor.position = start; cursor.isBefore(end); ) {
+      const tag = cursor.varint();
+      if (tag === EVENT_STAT) this.readStat(cursor.enter(), row);
+      else if (tag === EVENT_OFFSET_PS) offsetPs = cursor.signedVarint();
+      else cursor.skip(tag);
+    }
+    return offsetPs;
+  }
+
+  private readStat(end: number, row: number): void {
+    const { cursor } = this;
+    let id = 0;
+    let valueAt = -1;
+    while (cursor.isBefore(end)) {
+      const fieldAt = cursor.position;
+      const tag = cursor.varint();
+      if (tag === ID) {
+        id = cursor.varint();
+      } else {
+        valueAt = fieldAt;
+        cursor.skip(tag);
+      }
+    }
+    const target = this.statColumns.get(id);
+    if (target === undefined || valueAt < 0) return;
+    cursor.position = valueAt;
+    this.events.set(row, target, this.readValue(cursor.varint(), target));
+    cursor.position = end;
+  }
+
+  /** The profiler guesses each value's type from its text, so any stat may come as any type. */
+  private readValue(tag: number, target: number): number {
+    const { cursor } = this;
+    const { labels } = this.events;
+    const isInteger = tag === STAT_UINT64 || tag === STAT_INT64;
+    if (target === column.STEP) {
+      const step = isInteger ? cursor.bigVarint() : this.readText(tag);
+      return typeof step === "bigint" || /^-?\d{1,20}$/.test(step) ? labels.internStep(BigInt(step)) : 0;
+    }
+    if (target < column.STEP) {
+      const text = this.readText(tag);
+      return text === "(null)" ? 0 : labels.internText(text);
+    }
+    if (isInteger) return cursor.signedVarint();
+    return Number(this.readText(tag) || Number.NaN);
+  }
+
+  private readText(tag: number): string {
+    const { cursor } = this;
+    if (tag === STAT_REFERENCE) return this.statNames.get(cursor.varint()) ?? "";
+    if (tag === STAT_STRING) return cursor.string();
+    if (tag === STAT_DOUBLE) return String(cursor.double());
+    return tag === STAT_UINT64 || tag === STAT_INT64 ? String(cursor.bigVarint()) : "";
+  }
+
+  private forEachName(plane: Span, mapTag: number, visit: (id: number, name: string) => void): void {
+    this.forEach(plane, mapTag, (entry) => {
+      const id = this.seek(entry, ID) ? this.cursor.varint() : 0;
+      this.forEach(entry, MAP_VALUE, (metadata) => {
+        if (this.seek(metadata, METADATA_NAME)) visit(id, this.cursor.string());
+      });
+    });
+  }
+
+  /** Visits each submessage that has the given tag. */
+  private forEach({ start, end }: Span, wanted: number, visit: (message: Span) => void): void {
+    const { cursor } = this;
+    for (let next = start; this.seek({ start: next, end }, wanted); ) {
+      next = cursor.enter();
+      visit({ start: cursor.position, end: next });
+    }
+  }
+
+  /** Moves to the value of the first field that has the given tag, if there is one. */
+  private seek({ start, end }: Span, wanted: number): boolean {
+    const { cursor } = this;
+    for (cursor.position = start; cursor.isBefore(end); ) {
+      const tag = cursor.varint();
+      if (tag === wanted) return true;
+      cursor.skip(tag);
+    }
+    return false;
+  }
+}

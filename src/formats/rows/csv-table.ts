@@ -1,0 +1,124 @@
+import Papa from "papaparse";
+import { badInput, located, quote } from "../../base/errors.js";
+import type { Head, Input } from "../byte-stream.js";
+import { lineTooLong, MAX_LINE_LENGTH, textPieces } from "../text-stream.js";
+import { normalName } from "./cells.js";
+
+const DELIMITERS = [",", ";", "\t", "|"];
+const COMMENT = /^\s*#/;
+const KEY_AND_VALUE = /^\s*#\s*([\w-]+)\s*=(.*)$/s;
+/** Text that a spreadsheet would run as a formula, or that trimming would change. */
+const NEEDS_GUARD = /^[=+\-@'\s]|\s$/;
+
+export interface TableHandlers {
+  /** Tells the header from any title above it, by the normalised names of its cells. */
+  isHeader(names: string[]): boolean;
+  /** Receives the header, and returns what to do with each row. */
+  onHeader(names: string[]): (cells: string[]) => void;
+  /** Receives each `# key=value` line. */
+  onSetting?(key: string, value: string): void;
+}
+
+/** The delimiter that makes one of the file's first lines a header, if any does. */
+export function findDelimiter({ text }: Head, isHeader: TableHandlers["isHeader"]): string | undefined {
+  for (const line of text.split(/[\r\n]+/)) {
+    const bare = line.replace(/["']/g, "");
+    const found = DELIMITERS.find((delimiter) => isHeader(bare.split(delimiter).map(normalName)));
+    if (found !== undefined && !COMMENT.test(bare)) return found;
+  }
+  return undefined;
+}
+
+/** Where each wanted column is, or -1. */
+export function columnIndexes<Name extends string>(
+  names: string[],
+  wanted: readonly Name[],
+  required: readonly Name[],
+): Record<Name, number> {
+  for (const name of wanted) {
+    if (names.indexOf(name) !== names.lastIndexOf(name))
+      throw badInput(`two columns are named ${quote(name)}`);
+  }
+  const missing = required.filter((name) => !names.includes(name));
+  if (missing.length > 0) {
+    throw badInput(`the header has no ${missing.join(" or ")} column; it needs ${required.join(", ")}`);
+  }
+  return Object.fromEntries(wanted.map((name) => [name, names.indexOf(name)])) as Record<Name, number>;
+}
+
+/** A leading apostrophe makes a spreadsheet keep a cell as text. `cellText` takes it off again. */
+export function guarded(text: string): string {
+  return NEEDS_GUARD.test(text) ? `'${text}` : text;
+}
+
+export function cellText(cell: string): string {
+  return cell[0] === "'" && NEEDS_GUARD.test(cell.slice(1)) ? cell.slice(1) : cell.trim();
+}
+
+/** Streams a delimited table as people save one: under a title, among empty rows and comments. */
+export async function readTable({ head, body }: Input, handlers: TableHandlers): Promise<void> {
+  const delimiter = findDelimiter(head, handlers.isHeader) ?? ",";
+  const newline = head.text.includes("\n") || !head.text.includes("\r") ? "\n" : "\r";
+  const table = new Table(handlers, delimiter);
+  let line = 1;
+  let rest = "";
+
+  const parse = (text: string, isLast: boolean): void => {
+    const parser = new Papa.Parser({ delimiter, newline });
+    const { data, errors, meta }: Papa.ParseResult<string[]> = parser.parse(text, 0, !isLast);
+    const hasQuotes = text.includes('"');
+    for (let row = 0; row < data.length; row++) {
+      try {
+        if (errors[0]?.row === row) throw badInput("a quotation mark is not closed, or text follows it");
+        table.add(data[row]);
+      } catch (error) {
+        throw located(error, `line ${line}`);
+      }
+      line += hasQuotes ? data[row].join("").split(newline).length : 1;
+    }
+    rest = text.slice(meta.cursor);
+    if (rest.length > MAX_LINE_LENGTH) throw lineTooLong(line);
+  };
+  for await (const piece of textPieces(body, true)) parse(rest + piece, false);
+  parse(rest, true);
+  if (!table.onRow) throw badInput("no header row names the columns");
+}
+
+class Table {
+  onRow: ((cells: string[]) => void) | null = null;
+  private readonly handlers: TableHandlers;
+  private readonly delimiter: string;
+  private width = 0;
+  private namedWidth = 0;
+
+  constructor(handlers: TableHandlers, delimiter: string) {
+    this.handlers = handlers;
+    this.delimiter = delimiter;
+  }
+
+  add(cells: string[]): void {
+    const filledWidth = cells.findLastIndex((cell) => cell.trim() !== "") + 1;
+    if (filledWidth === 0) return;
+    // A full row whose first cell starts with # is data: an id may be "#1".
+    if (COMMENT.test(cells[0]) && (!this.onRow || filledWidth === 1 || cells.length !== this.width)) {
+      const setting = KEY_AND_VALUE.exec(cells.slice(0, filledWidth).join(this.delimiter));
+      if (setting) this.handlers.onSetting?.(setting[1], setting[2].trim());
+    } else if (!this.onRow) {
+      this.tryHeader(cells.map((cell) => normalName(cell.replace(/["']/g, ""))));
+    } else if (cells.length < this.namedWidth || filledWidth > this.width) {
+      const fault = cells.length < this.namedWidth ? "short" : "long";
+      throw badInput(
+        `the row is too ${fault}: it has ${cells.length} cells, and the header has ${this.width}`,
+      );
+    } else {
+      this.onRow(cells);
+    }
+  }
+
+  private tryHeader(names: string[]): void {
+    if (!this.handlers.isHeader(names)) return;
+    this.width = names.length;
+    this.namedWidth = names.findLastIndex((name) => name !== "") + 1;
+    this.onRow = this.handlers.onHeader(names);
+  }
+}

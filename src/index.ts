@@ -1,0 +1,13 @@
+export { type AllocateOptions, BfcAllocator } from "./allocator/allocator.js";
+export { type Device, VirtualDevice, type VirtualDeviceOptions } from "./allocator/device.js";
+export type { AllocatorState, AllocatorStats } from "./allocator/engine.js";
+export { checkInvariants } from "./allocator/invariants.js";
+export type { AllocatorObserver } from "./allocator/observer.js";
+export type { AllocatorOptions } from "./allocator/options.js";
+export { BfcError, type BfcErrorCode } from "./base/errors.js";
+export { type DumpEncoding, decodeDump, encodeDump } from "./dump/codec.js";
+export { readTraces } from "./formats/read.js";
+export type { MemoryDump } from "./gen/tensorflow/bfc_memory_map_pb.js";
+export { type ReplayOptions, type ReplayResult, replay } from "./replay/replay.js";
+export type { Settings, Trace } from "./trace/trace.js";
+export { type WorkloadOptions, workload } from "./workloads/workloads.js";

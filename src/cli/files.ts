@@ -1,0 +1,106 @@
+import { createReadStream, createWriteStream, fstatSync, type Stats, statSync } from "node:fs";
+import { realpath, rename, rm } from "node:fs/promises";
+import { resolve } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { getSystemErrorMap } from "node:util";
+import { createGzip } from "node:zlib";
+import { badInput, badOption, located } from "../base/errors.js";
+import type { Bytes } from "../formats/byte-stream.js";
+import { withProgress } from "./progress.js";
+
+export const STANDARD_STREAM = "-";
+
+/** Every file that this run has read or written, so that none is written over. */
+const usedFiles: Stats[] = [];
+
+export function nameOf(path: string): string {
+  return path === STANDARD_STREAM ? "standard input" : path;
+}
+
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    throw fileError(error, path);
+  }
+}
+
+/** Streams a file to a reader. Whatever goes wrong is reported under the file's name. */
+export async function readFrom<T>(path: string, read: (bytes: Bytes) => Promise<T>): Promise<T> {
+  let stream: NodeJS.ReadStream | ReturnType<typeof createReadStream> | undefined;
+  try {
+    const stats = path === STANDARD_STREAM ? fstatSync(0) : statSync(path);
+    usedFiles.push(stats);
+    const source =
+      path === STANDARD_STREAM ? process.stdin : createReadStream(path, { highWaterMark: 2 ** 20 });
+    stream = source;
+    return await withProgress("Reading", (progress) => {
+      async function* counted(): AsyncGenerator<Uint8Array> {
+        let done = 0;
+        for await (const piece of source) {
+          yield piece;
+          done += piece.length;
+          progress(done, stats.size);
+        }
+      }
+      return read(counted());
+    });
+  } catch (error) {
+    throw fileError(error, nameOf(path));
+  } finally {
+    stream?.destroy();
+  }
+}
+
+/** Refuses outputs that clash with each other or with an input, before any work is done for them. */
+export function checkOutputs(...paths: (string | undefined)[]): void {
+  const seen = new Set<string>();
+  for (const path of paths.filter((given) => given !== undefined)) {
+    if (seen.has(resolve(path))) {
+      throw badOption(`two outputs cannot both go to ${path === STANDARD_STREAM ? "standard output" : path}`);
+    }
+    seen.add(resolve(path));
+    const target = path === STANDARD_STREAM ? undefined : statOf(path);
+    if (target?.isFile() && usedFiles.some(({ dev, ino }) => dev === target.dev && ino === target.ino)) {
+      throw badOption(`${path}: this is an input, and will not be written over`);
+    }
+  }
+}
+
+/** Writes a file whole or not at all, gzipped if its name ends in `.gz`. */
+export async function writeTo(path: string, content: Uint8Array | Iterable<string>): Promise<void> {
+  checkOutputs(path);
+  const pieces = content instanceof Uint8Array ? [content] : content;
+  if (path === STANDARD_STREAM) return pipeline(pieces, process.stdout, { end: false });
+  const write = (to: string, mode?: number): Promise<void> =>
+    path.endsWith(".gz")
+      ? pipeline(pieces, createGzip(), createWriteStream(to, { mode }))
+      : pipeline(pieces, createWriteStream(to, { mode }));
+  try {
+    const existing = statOf(path);
+    // A device or a named pipe must be written to, not replaced.
+    if (existing && !existing.isFile()) return await write(path);
+    const target = existing ? await realpath(path) : path;
+    await viaDraft(target, (draft) => write(draft, existing?.mode));
+  } catch (error) {
+    throw fileError(error, path);
+  }
+}
+
+async function viaDraft(target: string, write: (draft: string) => Promise<void>): Promise<void> {
+  const draft = `${target}.${process.pid}.partial`;
+  const onInterrupt = (): void => void rm(draft, { force: true }).finally(() => process.exit(130));
+  process.once("SIGINT", onInterrupt);
+  try {
+    await write(draft);
+    await rename(draft, target);
+  } finally {
+    process.off("SIGINT", onInterrupt);
+    await rm(draft, { force: true });
+  }
+}
+
+function fileError(error: unknown, name: string): unknown {
+  const reason = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
+  return located(reason ? badInput(reason) : error, name);
+}

@@ -1,0 +1,27 @@
+import { Command, CommanderError } from "commander";
+import { BfcError } from "../base/errors.js";
+import { addReplayCommands } from "./commands/replay.js";
+import { asText } from "./terminal.js";
+
+const BAD_USAGE_OR_INPUT = 2;
+
+export function buildProgram(version: string): Command {
+  const program = new Command("bfc-sim")
+    .description("Simulate the BFC allocator behind TensorFlow's and JAX's GPU memory.")
+    .version(version)
+    .exitOverride()
+    .configureOutput({ outputError: (message, write) => write(message.split("\n").map(asText).join("\n")) })
+    .addHelpText("after", "\nExample:\n  bfc-sim run fragmenter --stop-on-oom --dump oom.pb");
+  addReplayCommands(program);
+  return program;
+}
+
+export async function runProgram(version: string): Promise<void> {
+  try {
+    await buildProgram(version).parseAsync();
+  } catch (error) {
+    if (error instanceof BfcError) console.error(`bfc-sim: ${asText(error.message)}`);
+    else if (!(error instanceof CommanderError)) throw error;
+    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : BAD_USAGE_OR_INPUT;
+  }
+}

@@ -1,0 +1,83 @@
+import { formatAddress, formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
+import { chunkViews } from "../../dump/chunk-views.js";
+import { occupancyBar } from "../../dump/occupancy.js";
+import type { ReplayResult } from "../../replay/replay.js";
+import type { Fidelity } from "../../replay/simulation.js";
+import type { Trace } from "../../trace/trace.js";
+import { asText, colour, fields, wrapped } from "../terminal.js";
+import { settingsLine } from "./settings-line.js";
+
+export const BAR_LEGEND = "* requested   x padding   _ free";
+
+export function replaySummary(title: string, trace: Trace, result: ReplayResult): string[] {
+  const { events, peakBytesInUse, settings, fragmentation } = result;
+  const ofAll = events < trace.events ? ` of ${formatCount(trace.events)}` : "";
+  const peakPool =
+    result.peakPoolBytes > result.poolBytes ? `, ${formatBytes(result.peakPoolBytes)} at most` : "";
+  return [
+    colour.bold(asText(`${title} on ${result.allocator}${result.estimate ? " (an estimate)" : ""}`)),
+    "",
+    ...fields([
+      ["Events", `${formatCount(events)}${ofAll}, with ${plural(result.allocations, "allocation")}`],
+      ["Failures", failures(result)],
+      [
+        "Peak in use",
+        `${formatBytes(peakBytesInUse)}, ${formatPercent(peakBytesInUse, settings.limit)} of the limit`,
+      ],
+      ["Pool", `${formatBytes(result.poolBytes)} in ${plural(result.regions, "region")}${peakPool}`],
+      [
+        "At the end",
+        `${formatBytes(result.bytesInUse)} in use, ${formatBytes(result.poolBytes - result.bytesInUse)} free, ` +
+          `largest free chunk ${formatBytes(result.largestFreeChunk)}`,
+      ],
+      [
+        "Fragmentation",
+        fragmentation === null
+          ? "none, as nothing is free"
+          : `${formatPercent(fragmentation)} of the free memory lies outside that chunk`,
+      ],
+      ["Addresses", addresses(trace, result.fidelity)],
+      ["Settings", settingsLine(settings, result.settingSources)],
+    ]),
+    "",
+    occupancyBar(chunkViews(result)),
+    ...(result.poolBytes > 0 ? [colour.dim(BAR_LEGEND)] : []),
+    ...caveats(trace).flatMap((note, index) => [...(index === 0 ? [""] : []), ...wrapped(note)]),
+  ];
+}
+
+/** What limits the trust that a result on this trace deserves. */
+export function caveats(trace: Trace): string[] {
+  const notes = [...trace.notes];
+  if (trace.start) {
+    notes.push(
+      "The trace starts in mid-run, so the layout of its pool is a guess and simulated figures are estimates. " +
+        "For exact ones, start the profiler before the program makes its first tensor.",
+    );
+  }
+  if (trace.omitsFailures)
+    notes.push("A profile never records a failed request, so a run that died can look healthy.");
+  return notes;
+}
+
+function failures({ failures, firstFailures: [first] }: ReplayResult): string {
+  if (failures === 0) return "none";
+  const op = first.op === null ? "" : ` for ${first.op}`;
+  return (
+    `${formatCount(failures)}; the first asked for ${formatBytes(first.requestedBytes)}${op} after ` +
+    `${plural(first.event, "event")}, with ${formatBytes(first.bytesInUse)} in use and a largest free chunk of ` +
+    formatBytes(first.largestFreeChunk)
+  );
+}
+
+function addresses(trace: Trace, fidelity: Fidelity | null): string | null {
+  if (!trace.hasAddresses) return null;
+  if (!fidelity)
+    return `not compared, as ${trace.start ? "the trace starts in mid-run" : "the settings were changed"}`;
+  const score = `${formatCount(fidelity.matched)} of ${formatCount(fidelity.compared)} match the recording`;
+  if (!fidelity.firstMismatch) return score;
+  const { event, recorded, simulated } = fidelity.firstMismatch;
+  const outcome = (address: number | null): string =>
+    address === null ? "a failure" : formatAddress(address);
+  return `${score}; the first to differ, after ${plural(event, "event")}, was ${outcome(recorded)} there and ${outcome(simulated)} here`;
+}

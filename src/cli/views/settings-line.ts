@@ -1,0 +1,31 @@
+import { formatBytes } from "../../base/units.js";
+import { DEFAULT_SETTINGS, SETTING_NAMES, type SettingSource } from "../../replay/settings.js";
+import type { Settings } from "../../trace/trace.js";
+
+const onOff = (value: boolean): string => (value ? "on" : "off");
+
+const PHRASES: { [Name in keyof Settings]: (settings: Settings) => string } = {
+  limit: ({ limit }) => `limit ${formatBytes(limit)}`,
+  allowGrowth: ({ allowGrowth }) => `growth ${onOff(allowGrowth)}`,
+  garbageCollection: ({ garbageCollection }) => `collection ${onOff(garbageCollection)}`,
+  fragmentationFraction: ({ fragmentationFraction }) => `fragmentation fraction ${fragmentationFraction}`,
+  timingCounter: ({ timingCounter }) => `timing counter ${onOff(timingCounter)}`,
+  deviceCapacity: ({ deviceCapacity }) =>
+    `device of ${deviceCapacity === null ? "any size" : formatBytes(deviceCapacity)}`,
+  joinRegions: ({ joinRegions }) => `joining ${onOff(joinRegions)}`,
+  regions: ({ regions }) => `regions going ${regions}`,
+};
+const ALWAYS_SHOWN: (keyof Settings)[] = ["limit", "allowGrowth", "garbageCollection"];
+
+/** The settings that matter to a run, each with where it came from. */
+export function settingsLine(
+  settings: Settings,
+  sources: Record<keyof Settings, SettingSource>,
+  except: (keyof Settings)[] = [],
+): string {
+  const isShown = (name: keyof Settings): boolean =>
+    ALWAYS_SHOWN.includes(name) || sources[name] !== "default" || settings[name] !== DEFAULT_SETTINGS[name];
+  return SETTING_NAMES.filter((name) => isShown(name) && !except.includes(name))
+    .map((name) => `${PHRASES[name](settings)} (${sources[name]})`)
+    .join(", ");
+}

@@ -1,0 +1,25 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { fileURLToPath } from "node:url";
+
+let folder;
+
+/** Builds the oracle if need be, and returns the folder of its programs. */
+export function oracleFolder() {
+  const build = fileURLToPath(new URL("build", import.meta.url));
+  folder ??= execFileSync("bash", [build], { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] }).trim();
+  return folder;
+}
+
+export function runOracle(script, { debug = false, logs = false, args = [] } = {}) {
+  const run = spawnSync(`${oracleFolder()}/${debug ? "oracle-debug" : "oracle"}`, args, {
+    input: script,
+    encoding: "utf8",
+    maxBuffer: 2 ** 30,
+    env: { ...process.env, TF_CPP_MIN_LOG_LEVEL: logs ? "0" : "2" },
+  });
+  if (run.status !== 0) throw new Error(`the oracle failed: ${run.error ?? run.signal ?? run.stderr}`);
+  return run;
+}
+
+export const digest = (text) => createHash("sha256").update(text).digest("hex").slice(0, 16);

@@ -1,0 +1,72 @@
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { example, root } from "../support/files.js";
+
+const PROGRAM = `
+import { readFileSync, writeFileSync } from "node:fs";
+import { encodeDump, readTraces, replay } from "bfc-sim";
+const [trace] = await readTraces(readFileSync(process.argv[2]));
+writeFileSync("library.pb", encodeDump(replay(trace, { until: 17008 }), { debugFields: false }));
+`;
+const TYPED = `
+import { BfcAllocator } from "bfc-sim";
+export const address: number | null = new BfcAllocator({ limit: 1024 }).allocate(1, { stepId: 1n });
+// @ts-expect-error: a limit is required
+new BfcAllocator({});
+`;
+
+const tarball = (folder) => {
+  execFileSync("npm", ["pack", "--pack-destination", folder], { cwd: root, stdio: "pipe" });
+  return join(
+    folder,
+    readdirSync(folder).find((name) => name.endsWith(".tgz")),
+  );
+};
+
+describe.each([
+  ["a tarball", tarball],
+  ["a git URL of the last commit", () => `git+${pathToFileURL(root).href.replace(/\/$/, "")}`],
+])("installed from %s", (_, source) => {
+  let cwd: string;
+  const run = (command, ...args) => execFileSync(command, args, { cwd, encoding: "utf8", stdio: "pipe" });
+  const isTensorFlowsDump = (name) =>
+    readFileSync(join(cwd, name)).equals(readFileSync(example("unet-oom.dump.pb")));
+  const profile = "node_modules/bfc-sim/examples/unet-oom.xplane.pb.gz";
+
+  beforeAll(() => {
+    cwd = mkdtempSync(join(tmpdir(), "bfc-sim-user-"));
+    writeFileSync(join(cwd, "package.json"), '{"type":"module","private":true}');
+    run("npm", "install", source(cwd));
+  });
+  afterAll(() => rmSync(cwd, { recursive: true }));
+
+  test("the command does the main job", () => {
+    run(
+      "node_modules/.bin/bfc-sim",
+      "replay",
+      profile,
+      "--until",
+      "17008",
+      "--no-debug-fields",
+      "--dump",
+      "cli.pb",
+    );
+    expect(isTensorFlowsDump("cli.pb")).toBe(true);
+  });
+
+  test("the library does the main job", () => {
+    writeFileSync(join(cwd, "program.js"), PROGRAM);
+    run("node", "program.js", profile);
+    expect(isTensorFlowsDump("library.pb")).toBe(true);
+  });
+
+  test("the types work in a strict project", () => {
+    writeFileSync(join(cwd, "typed.ts"), TYPED);
+    const flags = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2023"];
+    expect(run(join(root, "node_modules/.bin/tsc"), ...flags, "typed.ts")).toBe("");
+  });
+});

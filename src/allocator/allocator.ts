@@ -1,5 +1,5 @@
 import { grown } from "../base/arrays.js";
-import { checkCount, checkText, isCount } from "../base/checks.js";
+import { checkCount, checkKeys, checkText, isCount } from "../base/checks.js";
 import { BfcError, badOption, quote } from "../base/errors.js";
 import { isStepId, unsignedStep } from "../base/labels.js";
 import { formatAddress } from "../base/units.js";
@@ -16,6 +16,8 @@ export interface AllocateOptions {
   /** With the timing counter: take no chunk stamped later than this. 0 takes any. */
   freedBefore?: number;
 }
+
+const ALLOCATE_OPTIONS = ["opName", "stepId", "freedBefore"];
 
 function notAllocated(address: unknown): BfcError {
   const shown = isCount(address) ? formatAddress(address) : quote(address);
@@ -110,9 +112,7 @@ export class BfcAllocator implements AllocatorState {
 }
 
 function checkAllocateOptions(options: AllocateOptions): void {
-  if (typeof options !== "object" || options === null) {
-    throw badOption(`options must be an object, not ${quote(options)}`);
-  }
+  checkKeys(options, ALLOCATE_OPTIONS);
   const { opName, stepId, freedBefore } = options;
   if (opName !== undefined) checkText("opName", opName);
   if (freedBefore !== undefined) checkCount("freedBefore", freedBefore);

@@ -1,3 +1,4 @@
+import { badOption } from "../base/errors.js";
 import type { Labels } from "../base/labels.js";
 import { MiB } from "../base/units.js";
 import { type Chunk, IN_USE, NONE, UNBINNED } from "./chunks.js";
@@ -27,6 +28,11 @@ export const ENGINE: unique symbol = Symbol("engine");
 /** Something whose memory can be dumped and checked: a `BfcAllocator`, or the result of `replay`. */
 export interface AllocatorState {
   readonly [ENGINE]: Engine;
+}
+
+export function engineOf(state: AllocatorState): Engine {
+  if (!state?.[ENGINE]) throw badOption("expected a BfcAllocator, or the result of replay");
+  return state[ENGINE];
 }
 
 /** The BFC algorithm. It deals in chunk records and trusts its caller; `BfcAllocator` is its public face. */

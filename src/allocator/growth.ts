@@ -1,3 +1,4 @@
+import { checkCount } from "../base/checks.js";
 import { MiB } from "../base/units.js";
 import type { AllocatorOptions } from "./options.js";
 import type { Pool } from "./pool.js";
@@ -45,7 +46,7 @@ export class Growth {
       const address = device.map(size);
       if (address !== null) {
         if (wasLargeEnough) this.nextRegionSize = doubled(this.nextRegionSize);
-        this.pool.addRegion(address, size, device.coalesce);
+        this.pool.addRegion(checkCount("the address that a device maps", address), size, device.coalesce);
         return true;
       }
       observer?.onRegionRefused?.(size);

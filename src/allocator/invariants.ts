@@ -1,13 +1,13 @@
 import { formatAddress } from "../base/units.js";
 import { type Chunk, NONE } from "./chunks.js";
-import { type AllocatorState, ENGINE } from "./engine.js";
+import { type AllocatorState, engineOf } from "./engine.js";
 import type { Pool, Region } from "./pool.js";
 import { MIN_CHUNK_SIZE } from "./sizes.js";
 
 /** Walks the whole pool, and returns a sentence for each broken rule. A sound allocator gives none. */
 export function checkInvariants(allocator: AllocatorState): string[] {
-  const { pool, options } = allocator[ENGINE];
-  const stats = allocator[ENGINE].stats();
+  const { pool, options } = engineOf(allocator);
+  const stats = engineOf(allocator).stats();
   const problems: string[] = [];
   const free = new Set<Chunk>();
   let bytesInUse = 0;

@@ -1,3 +1,6 @@
+import { checkChoice, checkFunction } from "../base/checks.js";
+import { badOption } from "../base/errors.js";
+
 /**
  * Hooks that watch an allocator decide, in the order in which things happen. Each is optional.
  * They run in the middle of an operation, so they must not throw, allocate or free.
@@ -21,4 +24,27 @@ export interface AllocatorObserver {
   onRegionAdded?(address: number, size: number): void;
   /** Garbage collection has given an empty region back to the device. */
   onRegionReturned?(address: number, size: number): void;
+}
+
+const HOOKS: (keyof AllocatorObserver)[] = [
+  "onRequest",
+  "onSkip",
+  "onChoose",
+  "onSplit",
+  "onAllocate",
+  "onFailure",
+  "onFree",
+  "onMerge",
+  "onExtend",
+  "onRegionRefused",
+  "onRegionAdded",
+  "onRegionReturned",
+];
+
+/** An observer may keep data of its own, but a misspelt hook would never be called. */
+export function checkObserver(observer: AllocatorObserver | null): AllocatorObserver | null {
+  if (typeof observer !== "object") throw badOption("observer must be an object of hooks");
+  for (const key in observer) if (/^on[A-Z]/.test(key)) checkChoice("a hook", key, HOOKS);
+  for (const hook of HOOKS) checkFunction(hook, observer?.[hook]);
+  return observer;
 }

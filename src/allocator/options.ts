@@ -1,7 +1,7 @@
 import { checkCount, checkFlag, checkFraction, checkKeys, checkText } from "../base/checks.js";
 import { badOption } from "../base/errors.js";
 import { type Device, VirtualDevice } from "./device.js";
-import type { AllocatorObserver } from "./observer.js";
+import { type AllocatorObserver, checkObserver } from "./observer.js";
 
 /** How to build an allocator. Only `limit` is required. */
 export interface AllocatorOptions {
@@ -38,7 +38,6 @@ export function checkedOptions(options: AllocatorOptions): Required<AllocatorOpt
   if (typeof device?.map !== "function" || typeof device.unmap !== "function") {
     throw badOption("device must be a VirtualDevice, or have its map and unmap methods");
   }
-  if (typeof observer !== "object") throw badOption("observer must be an object of hooks");
   const checked = {
     limit: checkCount("limit", limit),
     name: checkText("name", name),
@@ -47,7 +46,7 @@ export function checkedOptions(options: AllocatorOptions): Required<AllocatorOpt
     fragmentationFraction: checkFraction("fragmentationFraction", fragmentationFraction),
     timingCounter: checkFlag("timingCounter", timingCounter),
     device,
-    observer,
+    observer: checkObserver(observer),
   };
   checkKeys(options, Object.keys(checked));
   return checked;

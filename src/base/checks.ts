@@ -28,13 +28,19 @@ export function checkText(name: string, value: string): string {
   throw badOption(`${name} must be text, not ${quote(value)}`);
 }
 
+export function checkFunction(name: string, value: unknown): void {
+  if (value !== undefined && typeof value !== "function") {
+    throw badOption(`${name} must be a function, not ${quote(value)}`);
+  }
+}
+
 /** A misspelt option would otherwise run quietly with the default. */
 export function checkKeys(options: object, known: readonly string[]): void {
   if (typeof options !== "object" || options === null) {
     throw badOption(`options must be an object, not ${quote(options)}`);
   }
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown !== undefined) {
-    throw badOption(`unknown option ${quote(unknown)}; the options are ${known.join(", ")}`);
+  for (const key in options) {
+    if (!known.includes(key))
+      throw badOption(`unknown option ${quote(key)}; the options are ${known.join(", ")}`);
   }
 }

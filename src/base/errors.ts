@@ -23,7 +23,8 @@ export function badOption(message: string): BfcError {
 
 /** Puts a file name or a line number in front of a typed error. Other errors pass unchanged. */
 export function located(error: unknown, place: string): unknown {
-  return error instanceof BfcError ? new BfcError(error.code, `${place}: ${error.message}`) : error;
+  if (error instanceof BfcError) error.message = `${place}: ${error.message}`;
+  return error;
 }
 
 export function messageOf(error: unknown): string {

@@ -25,6 +25,12 @@ export function fractionFlag(text: string): number {
   throw new InvalidArgumentError("Give a number from 0 to 1, such as 0.01.");
 }
 
+/** Catches `--dump --json`, which would write a file of that name. */
+export function pathFlag(text: string): string {
+  if (text !== "" && !/^--?[a-z]/i.test(text)) return text;
+  throw new InvalidArgumentError("Give a file name.");
+}
+
 export interface SettingFlags {
   limit?: number;
   growth?: boolean;

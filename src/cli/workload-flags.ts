@@ -4,6 +4,7 @@ import { formatBytes } from "../base/units.js";
 import type { Trace } from "../trace/trace.js";
 import type { Parameter } from "../workloads/definition.js";
 import { DEFAULT_EVENTS, WORKLOADS, type WorkloadOptions, workload } from "../workloads/workloads.js";
+import { statOf } from "./files.js";
 import { countFlag, sizeFlag } from "./flags.js";
 import { colour, fields, wrapped } from "./terminal.js";
 
@@ -48,6 +49,9 @@ export function workloadFromFlags(name: string, flags: object): Trace {
     (option) => isWorkload(name) && PARAMETERS.has(option) && !(option in WORKLOADS[name].parameters),
   );
   if (foreign) throw badOption(`the workload ${name} has no ${flagOf(foreign)}; see bfc-sim run --list`);
+  if (!isWorkload(name) && statOf(name)) throw badOption(`${name} is not a workload; for a file, use replay`);
+  const zero = Object.keys(options).find((option) => PARAMETERS.has(option) && options[option] === 0);
+  if (zero) throw badOption(`${flagOf(zero)} must be at least 1`);
   return workload(name, options);
 }
 

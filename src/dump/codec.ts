@@ -1,8 +1,8 @@
 import { fromBinary, fromJsonString, toBinary, toJsonString } from "@bufbuild/protobuf";
 import { fromText, toText } from "@bufbuild/protobuf/txtpb";
-import { type AllocatorState, ENGINE } from "../allocator/engine.js";
+import type { AllocatorState } from "../allocator/engine.js";
 import { checkChoice, checkFlag, checkKeys } from "../base/checks.js";
-import { badInput, badOption, messageOf } from "../base/errors.js";
+import { BfcError, badOption, messageOf } from "../base/errors.js";
 import { type MemoryDump, MemoryDumpSchema } from "../gen/tensorflow/bfc_memory_map_pb.js";
 import { type DumpOptions, dumpMessage } from "./message.js";
 
@@ -15,6 +15,13 @@ export interface EncodingOptions {
   encoding?: DumpEncoding;
 }
 
+/** A dump that cannot be read to its end. */
+export class DamagedDump extends BfcError {
+  constructor(detail: string) {
+    super("invalid-input", `the MemoryDump is truncated or damaged (${detail})`);
+  }
+}
+
 // What x86 makes of 0/0 as a 32-bit float. JavaScript engines choose their own bits for NaN.
 const TENSORFLOW_NAN = [0x00, 0x00, 0xc0, 0xff];
 
@@ -23,7 +30,6 @@ export function encodeDump(
   allocator: AllocatorState,
   options: DumpOptions & EncodingOptions = {},
 ): Uint8Array {
-  if (!allocator?.[ENGINE]) throw badOption("encodeDump takes a BfcAllocator or the result of replay");
   checkKeys(options, ["debugFields", "encoding"]);
   const { debugFields = true, encoding = "binary" } = options;
   return encodeMessage(dumpMessage(allocator, checkFlag("debugFields", debugFields)), encoding);
@@ -44,14 +50,17 @@ export function encodeMessage(dump: MemoryDump, encoding: DumpEncoding): Uint8Ar
 }
 
 /** Reads a dump into the generated message, whose 64-bit fields are bigints. */
-export function decodeDump(bytes: Uint8Array, options: EncodingOptions = {}): MemoryDump {
+export function decodeDump(source: Uint8Array | ArrayBuffer, options: EncodingOptions = {}): MemoryDump {
+  const bytes = source instanceof ArrayBuffer ? new Uint8Array(source) : source;
+  if (!ArrayBuffer.isView(bytes)) throw badOption("decodeDump takes a file's bytes");
   checkKeys(options, ["encoding"]);
   const encoding = checkChoice("encoding", options.encoding ?? "binary", ENCODINGS);
   try {
     if (encoding === "binary") return fromBinary(MemoryDumpSchema, bytes);
     const text = new TextDecoder().decode(bytes);
-    return encoding === "json" ? fromJsonString(MemoryDumpSchema, text) : fromText(MemoryDumpSchema, text);
+    if (encoding === "text") return fromText(MemoryDumpSchema, text);
+    return fromJsonString(MemoryDumpSchema, text, { ignoreUnknownFields: true });
   } catch (error) {
-    throw badInput(`the MemoryDump is cut off or damaged (${messageOf(error).slice(0, 200)})`);
+    throw new DamagedDump(messageOf(error).slice(0, 200));
   }
 }

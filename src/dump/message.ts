@@ -1,5 +1,5 @@
 import { create } from "@bufbuild/protobuf";
-import { type AllocatorState, ENGINE, type Engine, HISTORY_LENGTH } from "../allocator/engine.js";
+import { type AllocatorState, type Engine, engineOf, HISTORY_LENGTH } from "../allocator/engine.js";
 import { binOf, fragmentationOf } from "../allocator/sizes.js";
 import {
   type MemChunk,
@@ -19,7 +19,7 @@ export const UNKNOWN_OP = "UNKNOWN";
 
 /** The message that TensorFlow would write for this state. */
 export function dumpMessage(state: AllocatorState, debugFields: boolean): MemoryDump {
-  const engine = state[ENGINE];
+  const engine = engineOf(state);
   const stats = engine.stats();
   const chunks = chunkViews(state);
   const dump = create(MemoryDumpSchema, {

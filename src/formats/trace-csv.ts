@@ -17,7 +17,7 @@ export const traceCsv: Format = {
     const rows = new EventRows(options, findDelimiter(input.head, isHeader) === ",");
     await readTable(input, {
       isHeader,
-      onSetting: (key, value) => rows.header.set(key, value),
+      onSetting: (key, value, mayBeRemark) => rows.header.set(key, value, mayBeRemark),
       onHeader(names) {
         const at = columnIndexes(names, COLUMNS, REQUIRED);
         const text = (cells: string[], index: number): string => (index < 0 ? "" : cellText(cells[index]));

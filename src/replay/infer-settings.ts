@@ -47,7 +47,7 @@ function mixes(first: Settings, names: readonly (typeof UNRECORDED)[number][]): 
 
 function bestAttempts(trace: Trace, candidates: Settings[]): Attempt[] {
   const attempts = candidates.map((settings): Attempt => {
-    const simulation = new Simulation(trace, settings, { device: "recorded" });
+    const simulation = new Simulation(trace, settings, { followsRecording: true });
     const reach = simulation.run(Infinity, "difference") ? simulation.events : Infinity;
     return { settings, reach, refusals: simulation.recordedDevice?.refusals ?? 0 };
   });

@@ -2,7 +2,7 @@ import type { Device } from "../allocator/device.js";
 import { type AllocatorState, ENGINE } from "../allocator/engine.js";
 import type { AllocatorObserver } from "../allocator/observer.js";
 import { fragmentationOf } from "../allocator/sizes.js";
-import { checkCount, checkFlag, checkKeys } from "../base/checks.js";
+import { checkCount, checkFlag, checkFunction, checkKeys } from "../base/checks.js";
 import { badOption } from "../base/errors.js";
 import type { Settings, Trace } from "../trace/trace.js";
 import { resolveSettings, SETTING_NAMES, type SettingChoices, type SettingSource } from "./settings.js";
@@ -19,6 +19,8 @@ export interface ReplayOptions extends SettingChoices {
   /** A device of your own, in place of `deviceCapacity`, `joinRegions` and `regions`. */
   device?: Device;
   observer?: AllocatorObserver | null;
+  /** Called at each failed request, while `state` still shows that moment. */
+  onFailure?: (failure: Failure, state: AllocatorState) => void;
   /** Called now and then with the number of events run so far. */
   onProgress?: (events: number) => void;
 }
@@ -58,15 +60,17 @@ const OPTION_NAMES = [
   "device",
   "observer",
   "onProgress",
+  "onFailure",
 ];
+const DEVICE_SETTINGS = ["deviceCapacity", "joinRegions", "regions"] as const;
 const PROGRESS_INTERVAL = 2 ** 19;
 
 /** A simulation on the recording's own regions if the choices leave its settings alone, else on virtual ones. */
 export function startSimulation(trace: Trace, options: ReplayOptions): Simulation {
   const { settings, isWhatIf } = resolveSettings(trace, options);
-  const followsRecording = trace.hasAddresses && trace.start === null && !isWhatIf;
-  const device = options.device ?? (followsRecording ? "recorded" : undefined);
-  return new Simulation(trace, settings, { device, name: options.name, observer: options.observer });
+  const followsRecording = trace.hasAddresses && trace.start === null && !isWhatIf && !options.device;
+  const { device, name, observer, onFailure } = options;
+  return new Simulation(trace, settings, { device, followsRecording, name, observer, onFailure });
 }
 
 /** Runs a trace through a fresh allocator. A failed allocation is counted, and its free is skipped. */
@@ -75,6 +79,10 @@ export function replay(trace: Trace, options: ReplayOptions = {}): ReplayResult 
     throw badOption("replay takes one trace, such as readTraces lists");
   checkKeys(options, OPTION_NAMES);
   const { until = Infinity, stopOnOom = false, onProgress } = options;
+  checkFunction("onProgress", onProgress);
+  checkFunction("onFailure", options.onFailure);
+  const clash = DEVICE_SETTINGS.find((name) => options.device && options[name] !== undefined);
+  if (clash) throw badOption(`${clash} cannot be given with a device of your own`);
   const end = until === Infinity ? trace.events : Math.min(trace.events, checkCount("until", until));
   const stop = checkFlag("stopOnOom", stopOnOom) ? "failure" : "never";
 

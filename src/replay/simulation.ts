@@ -34,8 +34,10 @@ export interface Fidelity {
 }
 
 export interface SimulationOptions {
-  /** `"recorded"` puts regions where the recording had them, and compares addresses with it. */
-  device?: Device | "recorded";
+  device?: Device;
+  /** Put regions where the recording had them, and compare addresses with it. */
+  followsRecording?: boolean;
+  onFailure?: (failure: Failure, state: AllocatorState) => void;
   name?: string;
   observer?: AllocatorObserver | null;
 }
@@ -44,6 +46,8 @@ export interface SimulationOptions {
 export type StopCondition = "never" | "failure" | "difference";
 
 const FAILURES_KEPT = 100;
+/** Stands in for the op of memory that was in use when a recording began. */
+export const OLDER_THAN_TRACE = "(memory older than the trace)";
 
 /** Feeds a trace to an allocator. It can pause after any event, and go on. */
 export class Simulation implements AllocatorState {
@@ -56,18 +60,22 @@ export class Simulation implements AllocatorState {
   allocations = 0;
   /** Whether any address, chunk size or failure has differed from the recording. */
   hasDiffered = false;
+  /** The one chunk that stands for the unknown bytes of a mid-run start. */
+  unknownChunk = NONE;
   /** The latest event is at `index` in `batch`. */
   batch = new EventBatch(0);
   index = -1;
   private eventsBeforeBatch = 0;
   private clearedPeak = 0;
   private chunkBySlot = new Int32Array(0);
+  private readonly onFailure: SimulationOptions["onFailure"];
   private readonly batches: Iterator<EventBatch>;
 
   constructor(trace: Trace, settings: Settings, options: SimulationOptions = {}) {
     const { deviceCapacity, joinRegions, regions, ...allocatorSettings } = settings;
     let { device, name = trace.allocator ?? DEFAULT_NAME, observer } = options;
-    if (device === "recorded") {
+    this.onFailure = options.onFailure;
+    if (options.followsRecording) {
       device = this.recordedDevice = new RecordedDevice(joinRegions, () => this.recordedOutcome());
     }
     device ??= new VirtualDevice({
@@ -119,7 +127,12 @@ export class Simulation implements AllocatorState {
         const chunk = engine.allocate(bytes[index], op[index], step[index], before);
         this.allocations++;
         const failed = chunk === NONE && bytes[index] > 0;
-        if (failed) this.noteFailure(index + this.eventsBeforeBatch, bytes[index], op[index]);
+        if (failed)
+          this.noteFailure(
+            index + this.eventsBeforeBatch,
+            bytes[index],
+            engine.labels.text(op[index]) ?? null,
+          );
         if (compares) this.compare(chunk);
         if (kind[index] === ALLOC) chunkBySlot[slot[index]] = chunk;
         // The rest of the trace is that of a program which did not get this memory.
@@ -153,27 +166,26 @@ export class Simulation implements AllocatorState {
   private placeStart({ blocks, unknownBytes }: MidRunStart): void {
     const place = (bytes: number): Chunk => {
       const chunk = this[ENGINE].allocate(bytes, 0, 0, 0);
-      if (chunk === NONE && bytes > 0) this.noteFailure(0, bytes, 0);
+      // The start is one guess, so it fails once.
+      if (chunk === NONE && bytes > 0 && this.failureCount === 0)
+        this.noteFailure(0, bytes, OLDER_THAN_TRACE);
       return chunk;
     };
-    place(unknownBytes);
+    this.unknownChunk = place(unknownBytes);
     for (const { slot, chunkBytes } of blocks) {
       this.reserveSlots(slot + 1);
       this.chunkBySlot[slot] = place(chunkBytes);
     }
   }
 
-  private noteFailure(event: number, requestedBytes: number, op: number): void {
-    if (++this.failureCount > FAILURES_KEPT) return;
-    const { labels, bytesInUse, pool } = this[ENGINE];
-    this.failures.push({
-      event,
-      requestedBytes,
-      op: labels.text(op) ?? null,
-      bytesInUse,
-      poolBytes: pool.bytes,
-      largestFreeChunk: pool.bins.largestSize(),
-    });
+  private noteFailure(event: number, requestedBytes: number, op: string | null): void {
+    const isKept = ++this.failureCount <= FAILURES_KEPT;
+    if (!isKept && !this.onFailure) return;
+    const { bytesInUse, pool } = this[ENGINE];
+    const largestFreeChunk = pool.bins.largestSize();
+    const failure = { event, requestedBytes, op, bytesInUse, poolBytes: pool.bytes, largestFreeChunk };
+    if (isKept) this.failures.push(failure);
+    this.onFailure?.(failure, this);
   }
 
   private recordedOutcome(): RecordedOutcome {

@@ -200,3 +200,16 @@ describe("misuse is a typed error, and changes nothing", () => {
     (options) => expect(() => new VirtualDevice(options)).toThrow(BfcError),
   );
 });
+
+test.each([
+  ["a misspelt option of allocate", () => new BfcAllocator({ limit: 1024 }).allocate(1, { op: "conv" })],
+  ["a misspelt hook", () => new BfcAllocator({ limit: 1024, observer: { onSpilt() {} } })],
+  ["a hook that is no function", () => new BfcAllocator({ limit: 1024, observer: { onSplit: 1 } })],
+  [
+    "a device that maps nothing",
+    () => new BfcAllocator({ limit: 1024, device: { map() {}, unmap() {} } }).allocate(1),
+  ],
+  ["checking something else", () => checkInvariants({})],
+])("%s is a typed error", (_, misuse) => {
+  expect(misuse).toThrow(expect.objectContaining({ code: "invalid-option" }));
+});

@@ -101,3 +101,15 @@ test("refuses a gzip that is cut off or fails its checksum", async () => {
 
 test("a misspelt setting is pointed out", async () =>
   expect((await traceOf("# limt=1GiB\nevent,id,bytes\n")).notes.join()).toContain('"limt" is unknown'));
+
+test.each([
+  ["above the header", "alloc,a,256\nevent,id,bytes\n", "line 1: an event stands above the header"],
+  ["short, with an id like a comment", "id,event,bytes\n#1,alloc\n", "line 2: the row is too short"],
+])("an event that is %s is refused, not dropped", async (_, text, message) => {
+  await expect(traceOf(text)).rejects.toThrow(message);
+});
+
+test("a setting may be written with a colon, and other remarks are passed over", async () => {
+  const trace = await traceOf("# limit: 1MiB\n# author: me\nevent,id,bytes\n");
+  expect([trace.settings, trace.notes]).toEqual([{ limit: 2 ** 20 }, []]);
+});

@@ -24,7 +24,8 @@ function ungrouped(text: string): string {
   const hasExponent = /^e[+-]?\d/i.test(rest);
   if (AMBIGUOUS.test(number) && !hasExponent) {
     const [whole, decimals] = number.split(/[.,]/);
-    throw badInput(`${quote(text)} is ambiguous; write ${whole}${decimals} or ${whole}.${decimals}0`);
+    const asDecimal = rest === "" ? "" : `, or ${whole}.${decimals}0${rest}`;
+    throw badInput(`${quote(text)} is ambiguous; write ${whole}${decimals}${rest}${asDecimal}`);
   }
   const grouped = hasExponent ? null : GROUPED.exec(number);
   if (!grouped) return number.replace(",", ".") + rest;

@@ -6,7 +6,8 @@ import { normalName } from "./cells.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const COMMENT = /^\s*#/;
-const KEY_AND_VALUE = /^\s*#\s*([\w-]+)\s*=(.*)$/s;
+const KEY_AND_VALUE = /^\s*#\s*([\w-]+)\s*([=:])(.*)$/s;
+const EVENT_WORD = /^\s*(alloc|free)\s*$/i;
 /** Text that a spreadsheet would run as a formula, or that trimming would change. */
 const NEEDS_GUARD = /^[=+\-@'\s]|\s$/;
 
@@ -15,8 +16,8 @@ export interface TableHandlers {
   isHeader(names: string[]): boolean;
   /** Receives the header, and returns what to do with each row. */
   onHeader(names: string[]): (cells: string[]) => void;
-  /** Receives each `# key=value` line. */
-  onSetting?(key: string, value: string): void;
+  /** Receives each `# key=value` line. A `# key: value` line may be a mere remark. */
+  onSetting?(key: string, value: string, mayBeRemark: boolean): void;
 }
 
 /** The delimiter that makes one of the file's first lines a header, if any does. */
@@ -99,11 +100,16 @@ class Table {
   add(cells: string[]): void {
     const filledWidth = cells.findLastIndex((cell) => cell.trim() !== "") + 1;
     if (filledWidth === 0) return;
-    // A full row whose first cell starts with # is data: an id may be "#1".
-    if (COMMENT.test(cells[0]) && (!this.onRow || filledWidth === 1 || cells.length !== this.width)) {
+    const isEvent = (): boolean => filledWidth > 1 && cells.some((cell) => EVENT_WORD.test(cell));
+    // A row whose first cell starts with # may be data: an id may be "#1".
+    const isComment =
+      COMMENT.test(cells[0]) &&
+      (!this.onRow || filledWidth === 1 || (cells.length !== this.width && !isEvent()));
+    if (isComment) {
       const setting = KEY_AND_VALUE.exec(cells.slice(0, filledWidth).join(this.delimiter));
-      if (setting) this.handlers.onSetting?.(setting[1], setting[2].trim());
+      if (setting) this.handlers.onSetting?.(setting[1], setting[3].trim(), setting[2] === ":");
     } else if (!this.onRow) {
+      if (isEvent()) throw badInput("an event stands above the header row");
       this.tryHeader(cells.map((cell) => normalName(cell.replace(/["']/g, ""))));
     } else if (cells.length < this.namedWidth || filledWidth > this.width) {
       const fault = cells.length < this.namedWidth ? "short" : "long";

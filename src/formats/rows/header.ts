@@ -34,7 +34,7 @@ export class TraceHeader {
   /** Null unless the trace starts in mid-run. */
   unknownBytesAtStart: number | null = null;
 
-  set(rawKey: string, value: string): void {
+  set(rawKey: string, value: string, mayBeRemark = false): void {
     const key = normalName(rawKey);
     const bareKey = key.replace(/^assumed_/, "");
     // The library's spelling of a setting works too: allowGrowth, or allow_growth.
@@ -44,7 +44,7 @@ export class TraceHeader {
     if (setting) {
       const [name, [, parse]] = setting;
       Object.assign(key === bareKey ? this.settings : this.assumedSettings, { [name]: parse(value, key) });
-    } else if (key === "version") {
+    } else if (key === "version" && !mayBeRemark) {
       checkVersion(countCell(key, value));
     } else if (key === "allocator") {
       this.allocator = value;
@@ -54,7 +54,7 @@ export class TraceHeader {
       this.unknownBytesAtStart = size(value);
     } else if (key === "note") {
       this.notes.push(value);
-    } else {
+    } else if (!mayBeRemark) {
       this.notes.push(`The file's setting ${quote(rawKey)} is unknown, and was ignored.`);
     }
   }

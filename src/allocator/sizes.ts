@@ -17,7 +17,7 @@ export function binStart(bin: number): number {
 
 export function binOf(size: number): number {
   if (size >= binStart(BIN_COUNT - 1)) return BIN_COUNT - 1;
-  return Math.max(0, 31 - Math.clz32(size / MIN_CHUNK_SIZE));
+  return size < MIN_CHUNK_SIZE ? 0 : 31 - Math.clz32(size / MIN_CHUNK_SIZE);
 }
 
 /** The share of free memory that lies outside the largest free chunk. NaN when nothing is free. */

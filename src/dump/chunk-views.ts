@@ -1,4 +1,4 @@
-import type { Chunk } from "../allocator/chunks.js";
+import { type Chunk, NONE } from "../allocator/chunks.js";
 import { type AllocatorState, ENGINE } from "../allocator/engine.js";
 import { BIN_COUNT, binOf } from "../allocator/sizes.js";
 
@@ -7,12 +7,19 @@ export interface ChunkView {
   address: number;
   size: number;
   inUse: boolean;
+  /** Whether a region is known to start here. Regions that touch can look like one. */
+  startsRegion: boolean;
   requestedSize: number | null;
   op: string | null;
   step: bigint | null;
   actionCount: number | null;
   freedAtCount: number | null;
+  /** Only a trace has these. */
+  shape?: string | null;
+  dataType?: string | null;
 }
+
+export type SizedChunk = Pick<ChunkView, "size" | "inUse">;
 
 export interface BinTotals {
   bin: number;
@@ -29,6 +36,7 @@ export function chunkView(state: AllocatorState, chunk: Chunk): ChunkView {
     address: chunks.address(chunk),
     size: chunks.size(chunk),
     inUse: chunks.isInUse(chunk),
+    startsRegion: chunks.previous(chunk) === NONE,
     requestedSize: chunks.requestedSize(chunk),
     op: labels.text(chunks.op(chunk)) ?? null,
     step: labels.step(chunks.step(chunk)) ?? null,
@@ -48,7 +56,7 @@ export function chunkViews(state: AllocatorState): ChunkView[] {
 }
 
 /** TensorFlow's bin table, which counts a chunk under its size whether it is free or not. */
-export function binTotals(chunks: readonly ChunkView[]): BinTotals[] {
+export function binTotals(chunks: readonly SizedChunk[]): BinTotals[] {
   const bins = Array.from(
     { length: BIN_COUNT },
     (_, bin): BinTotals => ({ bin, chunks: 0, chunksInUse: 0, bytes: 0, bytesInUse: 0 }),
@@ -63,4 +71,24 @@ export function binTotals(chunks: readonly ChunkView[]): BinTotals[] {
     }
   }
   return bins;
+}
+
+export function largestFreeChunk(chunks: readonly SizedChunk[]): number {
+  return chunks.reduce((largest, { inUse, size }) => (inUse ? largest : Math.max(largest, size)), 0);
+}
+
+/** How many live chunks there are of each size, smallest first. */
+export function countBySize(chunks: readonly SizedChunk[]): { size: number; count: number }[] {
+  const counts = new Map<number, number>();
+  for (const { inUse, size } of chunks) if (inUse) counts.set(size, (counts.get(size) ?? 0) + 1);
+  return Array.from(counts, ([size, count]) => ({ size, count })).sort((a, b) => a.size - b.size);
+}
+
+export function splitIntoRegions(chunks: readonly ChunkView[]): ChunkView[][] {
+  const regions: ChunkView[][] = [];
+  for (const chunk of chunks) {
+    if (chunk.startsRegion || regions.length === 0) regions.push([]);
+    regions[regions.length - 1].push(chunk);
+  }
+  return regions;
 }

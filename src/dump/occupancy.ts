@@ -1,6 +1,7 @@
 import type { ChunkView } from "./chunk-views.js";
 
 export const BAR_WIDTH = 100;
+export const BAR_LEGEND = "* requested   x padding   _ free";
 export const EMPTY_POOL_BAR = "<allocator contains no memory>";
 
 /**
@@ -9,7 +10,7 @@ export const EMPTY_POOL_BAR = "<allocator contains no memory>";
  */
 export function occupancyBar(chunks: readonly ChunkView[]): string {
   const total = BigInt(chunks.reduce((bytes, chunk) => bytes + chunk.size, 0));
-  if (total === 0n) return EMPTY_POOL_BAR;
+  if (total <= 0n) return EMPTY_POOL_BAR;
   const cells = new Array<string>(BAR_WIDTH).fill("_");
   // An offset times 100 can pass 2^53.
   const cellOf = (offset: number): number => Number((BigInt(offset) * BigInt(BAR_WIDTH)) / total);
@@ -19,7 +20,7 @@ export function occupancyBar(chunks: readonly ChunkView[]): string {
   let offset = 0;
   for (const { size, inUse, requestedSize } of chunks) {
     if (inUse) {
-      const paddingStart = offset + (requestedSize ?? size);
+      const paddingStart = offset + Math.max(0, Math.min(size, requestedSize ?? size));
       paint("x", paddingStart, offset + size);
       paint("*", offset, paddingStart);
     }

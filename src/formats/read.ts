@@ -1,22 +1,56 @@
-import { checkKeys } from "../base/checks.js";
+import { checkChoice, checkKeys } from "../base/checks.js";
 import { badInput } from "../base/errors.js";
 import { inferSettings } from "../replay/infer-settings.js";
 import type { Trace } from "../trace/trace.js";
-import { type ByteSource, openInput } from "./byte-stream.js";
-import type { Format, ReaderOptions } from "./format.js";
+import { type ByteSource, type Head, openInput } from "./byte-stream.js";
+import type { Contents, Format, ReaderOptions } from "./format.js";
+import { log } from "./log/log.js";
+import { binaryDump, jsonDump, textDump } from "./memory-dump.js";
 import { profile } from "./profile/profile.js";
 import { traceCsv } from "./trace-csv.js";
 
-/** Tried in order; the first that knows the file's start reads it. */
-const FORMATS: readonly Format[] = [profile, traceCsv];
+/** Tried in order; the first that knows the file's start reads it. A log can be any text, so it is last. */
+const FORMATS: readonly Format[] = [profile, binaryDump, jsonDump, textDump, traceCsv, log];
+export const FORMAT_NAMES = FORMATS.map((format) => format.name);
+
+/** Files that people often try, and that cannot work. */
+const DEAD_ENDS: [detect: (head: Head) => boolean, reason: string][] = [
+  [({ bytes }) => bytes.length === 0, "the file is empty"],
+  [
+    ({ bytes }) => bytes[0] + bytes[1] === 0xff + 0xfe,
+    "the text is UTF-16; save it as UTF-8 (in PowerShell, with Out-File -Encoding utf8)",
+  ],
+];
+
+/** How to read a file. */
+export interface ReadOptions {
+  /** The format's name, where its content is not to decide. */
+  format?: string;
+}
+
+export async function readContents(
+  source: ByteSource,
+  options: ReadOptions & ReaderOptions,
+): Promise<Contents> {
+  const input = await openInput(source);
+  const deadEnd = DEAD_ENDS.find(([detect]) => detect(input.head));
+  if (deadEnd) throw badInput(deadEnd[1]);
+  const named = options.format === undefined ? null : checkChoice("format", options.format, FORMAT_NAMES);
+  const format =
+    FORMATS.find(({ name, detect }) => (named === null ? detect(input.head) : name === named)) ?? log;
+  const contents = await format.read(input, options);
+  return { ...contents, traces: contents.traces.map(inferSettings) };
+}
+
+export function tracesOf({ traces, snapshots }: Contents): Trace[] {
+  if (traces.length > 0) return traces;
+  throw badInput(
+    `it holds no events to replay${snapshots ? ", only the state at one moment; inspect explains that" : ""}`,
+  );
+}
 
 /** Reads a file in any trace format, plain or gzipped. There is one trace for each allocator in it. */
-export async function readTraces(source: ByteSource, options: ReaderOptions = {}): Promise<Trace[]> {
-  checkKeys(options, ["keepIds"]);
-  const input = await openInput(source);
-  if (input.head.bytes.length === 0) throw badInput("the file is empty");
-  const format = FORMATS.find((candidate) => candidate.detect(input.head));
-  if (!format) throw badInput("not a profile (*.xplane.pb) or a CSV with the columns event, id and bytes");
-  const { traces } = await format.read(input, options);
-  return traces.map(inferSettings);
+export async function readTraces(source: ByteSource, options: ReadOptions = {}): Promise<Trace[]> {
+  checkKeys(options, ["format"]);
+  return tracesOf(await readContents(source, options));
 }

@@ -1,8 +1,12 @@
 import { BfcError, badInput } from "../base/errors.js";
+import { MiB } from "../base/units.js";
 import type { Bytes } from "./byte-stream.js";
 
 /** For the formats that hold one event a line. Logs have no such limit. */
 export const MAX_LINE_LENGTH = 1_000_000;
+
+/** For the formats that are parsed as one string, which cannot be much longer. */
+export const MAX_DOCUMENT_BYTES = 500 * MiB;
 
 export function lineTooLong(line: number): BfcError {
   return new BfcError("limit-exceeded", `line ${line}: a line can have a million characters at most`);

@@ -1,0 +1,96 @@
+import { create } from "@bufbuild/protobuf";
+import { HISTORY_LENGTH } from "../allocator/engine.js";
+import { fragmentationOf } from "../allocator/sizes.js";
+import { BfcError, badInput } from "../base/errors.js";
+import { type MemChunk, type MemoryDump, MemoryDumpSchema } from "../gen/tensorflow/bfc_memory_map_pb.js";
+import { type ChunkView, largestFreeChunk } from "./chunk-views.js";
+import { dumpProblems } from "./consistency.js";
+import { binSummaryFields, chunkMessage, UNKNOWN_OP } from "./message.js";
+import { fromChunks, type Snapshot } from "./snapshot.js";
+
+export function snapshotOfDump(dump: MemoryDump): Snapshot {
+  const chunks = dump.chunk.map(viewOf).sort((a, b) => a.address - b.address);
+  markRegions(chunks);
+  const history = historyOf(dump);
+  const lastAction = chunks.reduce(
+    (last, chunk) => Math.max(last, chunk.actionCount ?? 0),
+    dump.snapShot.length > 0 ? Number(dump.snapShot[dump.snapShot.length - 1].actionCount) + 1 : 0,
+  );
+  const { stats } = dump;
+  return {
+    ...fromChunks(chunks),
+    source: "dump",
+    allocator: dump.allocatorName || null,
+    peakBytesInUse: stats ? Number(stats.peakBytesInUse) : null,
+    numAllocs: stats ? Number(stats.numAllocs) : null,
+    largestAllocSize: stats ? Number(stats.largestAllocSize) : null,
+    lastAction: lastAction || null,
+    history,
+    problems: dumpProblems(dump),
+  };
+}
+
+/** A log has no requested sizes, so those are left out. */
+export function dumpOfSnapshot(snapshot: Snapshot, debugFields: boolean): MemoryDump {
+  const { chunks, complete, bytesInUse, poolBytes } = snapshot;
+  if (!complete || chunks === null || bytesInUse === null || poolBytes === null) {
+    throw badInput("the report does not list every chunk, so it cannot become a MemoryDump");
+  }
+  const dump = create(MemoryDumpSchema, {
+    allocatorName: snapshot.allocator ?? "",
+    binSummary: binSummaryFields(chunks),
+    stats: {
+      numAllocs: BigInt(snapshot.numAllocs ?? 0),
+      bytesInUse: BigInt(bytesInUse),
+      peakBytesInUse: BigInt(snapshot.peakBytesInUse ?? bytesInUse),
+      largestAllocSize: BigInt(snapshot.largestAllocSize ?? 0),
+      fragmentationMetric: Math.fround(fragmentationOf(poolBytes - bytesInUse, largestFreeChunk(chunks))),
+    },
+  });
+  const hasNames = debugFields && snapshot.lastAction !== null;
+  dump.chunk = chunks.map((chunk) => chunkMessage(chunk, hasNames));
+  return dump;
+}
+
+function viewOf(chunk: MemChunk): ChunkView {
+  const address = Number(chunk.address);
+  const size = Number(chunk.size);
+  if (!Number.isSafeInteger(address + Math.abs(size))) {
+    throw new BfcError("limit-exceeded", "a chunk of the MemoryDump ends beyond address 2^53");
+  }
+  const hasDebugFields = chunk.opName !== "" || chunk.actionCount > 0n;
+  return {
+    address,
+    size,
+    inUse: chunk.inUse,
+    startsRegion: false,
+    requestedSize: Number(chunk.requestedSize) || null,
+    op: chunk.opName === "" || chunk.opName === UNKNOWN_OP ? null : chunk.opName,
+    step: hasDebugFields || chunk.stepId > 0n ? chunk.stepId : null,
+    actionCount: hasDebugFields ? Number(chunk.actionCount) : null,
+    freedAtCount: Number(chunk.freedAtCount) || null,
+  };
+}
+
+/** A gap marks a new region. So do two free chunks side by side, unless frees are being stamped. */
+export function markRegions(chunks: readonly ChunkView[]): void {
+  const hasStamps = chunks.some((chunk) => chunk.freedAtCount);
+  chunks.forEach((chunk, index) => {
+    const below: ChunkView | undefined = chunks[index - 1];
+    chunk.startsRegion ||=
+      !below || below.address + below.size !== chunk.address || (!hasStamps && !below.inUse && !chunk.inUse);
+  });
+}
+
+/** Once TensorFlow's ring has wrapped, its first entry holds the newest size. This puts it last. */
+function historyOf({ snapShot, stats }: MemoryDump): Snapshot["history"] {
+  const history = snapShot.map((entry) => ({
+    actionCount: Number(entry.actionCount),
+    size: Number(entry.size),
+  }));
+  if (history.length === HISTORY_LENGTH && snapShot[0].size === stats?.bytesInUse) {
+    history.push({ actionCount: history[0].actionCount + HISTORY_LENGTH, size: history[0].size });
+    history.shift();
+  }
+  return history;
+}

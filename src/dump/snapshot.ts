@@ -1,0 +1,127 @@
+import { type AllocatorState, ENGINE } from "../allocator/engine.js";
+import { roundUp } from "../allocator/sizes.js";
+import { sumOf } from "../base/arrays.js";
+import { type ChunkView, chunkViews } from "./chunk-views.js";
+import { occupancyBar } from "./occupancy.js";
+
+export type Framework = "tensorflow" | "jax";
+
+/** The least and the most that a figure can be. They are equal where it is known exactly. */
+export type Range = readonly [least: number, most: number];
+
+/** One way in which a dump contradicts itself. */
+export interface Problem {
+  rule: string;
+  message: string;
+}
+
+export interface SizeCount {
+  size: number;
+  count: number;
+}
+
+/** A pool at one moment, from a dump, a log or a simulation. What the source does not tell is null. */
+export interface Snapshot {
+  readonly source: "dump" | "log" | "simulation";
+  /** Where a report starts in its log. */
+  readonly line: number | null;
+  readonly allocator: string | null;
+  readonly framework: Framework | null;
+  /** The request that failed, rounded up to 256. Old logs give it to a few digits only. */
+  readonly request: Range | null;
+  readonly op: string | null;
+  readonly limit: number | null;
+  readonly allowGrowth: boolean | null;
+  readonly garbageCollection: boolean | null;
+  readonly bytesInUse: number | null;
+  readonly poolBytes: number | null;
+  readonly peakBytesInUse: number | null;
+  readonly numAllocs: number | null;
+  readonly largestAllocSize: number | null;
+  /** The chunks that the source lists, by address. */
+  readonly chunks: readonly ChunkView[] | null;
+  /** Whether those are all the chunks of the pool. */
+  readonly complete: boolean;
+  /** A log's count of live chunks by size, which often survives where its chunk list is cut. */
+  readonly inUseBySize: readonly SizeCount[];
+  /** Bytes in use beyond those that were asked for. */
+  readonly padding: Range | null;
+  readonly bar: string | null;
+  /** The count of the latest action, from which ages are measured. */
+  readonly lastAction: number | null;
+  /** The bytes in use after each recent action. */
+  readonly history: readonly { actionCount: number; size: number }[];
+  readonly problems: readonly Problem[];
+}
+
+export const BLANK_SNAPSHOT: Snapshot = {
+  source: "log",
+  line: null,
+  allocator: null,
+  framework: null,
+  request: null,
+  op: null,
+  limit: null,
+  allowGrowth: null,
+  garbageCollection: null,
+  bytesInUse: null,
+  poolBytes: null,
+  peakBytesInUse: null,
+  numAllocs: null,
+  largestAllocSize: null,
+  chunks: null,
+  complete: false,
+  inUseBySize: [],
+  padding: null,
+  bar: null,
+  lastAction: null,
+  history: [],
+  problems: [],
+};
+
+export function exactRequest(bytes: number): Range {
+  return [roundUp(bytes), roundUp(bytes)];
+}
+
+export function liveBytes(chunks: readonly ChunkView[]): number {
+  return sumOf(chunks, (chunk) => (chunk.inUse ? chunk.size : 0));
+}
+
+/** The parts of a snapshot that follow from a whole list of chunks with their requested sizes. */
+export function fromChunks(chunks: readonly ChunkView[]): Snapshot {
+  const padding = sumOf(chunks, ({ inUse, size, requestedSize }) =>
+    inUse ? Math.max(0, size - (requestedSize || size)) : 0,
+  );
+  return {
+    ...BLANK_SNAPSHOT,
+    chunks,
+    complete: true,
+    bytesInUse: liveBytes(chunks),
+    poolBytes: sumOf(chunks, (chunk) => chunk.size),
+    padding: [padding, padding],
+    bar: occupancyBar(chunks),
+  };
+}
+
+export function snapshotOfState(
+  state: AllocatorState,
+  failure?: { requestedBytes: number; op: string | null },
+): Snapshot {
+  const engine = state[ENGINE];
+  const { name, limit, allowGrowth, garbageCollection } = engine.options;
+  const { peakBytesInUse, numAllocs, largestAllocSize } = engine.stats();
+  return {
+    ...fromChunks(chunkViews(state)),
+    source: "simulation",
+    allocator: name,
+    request: failure ? exactRequest(failure.requestedBytes) : null,
+    op: failure?.op ?? null,
+    limit,
+    allowGrowth,
+    garbageCollection,
+    peakBytesInUse,
+    numAllocs,
+    largestAllocSize,
+    lastAction: engine.actionCount,
+  };
+}

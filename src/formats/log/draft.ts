@@ -1,0 +1,148 @@
+import { BIN_COUNT, roundDown, roundUp } from "../../allocator/sizes.js";
+import { sumOf } from "../../base/arrays.js";
+import { MiB } from "../../base/units.js";
+import type { ChunkView } from "../../dump/chunk-views.js";
+import { markRegions } from "../../dump/dump-snapshot.js";
+import { BLANK_SNAPSHOT, type Range, type SizeCount, type Snapshot } from "../../dump/snapshot.js";
+
+/** The parts of a report, in the order in which they are written. */
+export const STAGE = {
+  none: 0,
+  header: 1,
+  title: 2,
+  bins: 3,
+  requestBin: 4,
+  chunks: 5,
+  sizes: 6,
+  totals: 7,
+  inUse: 8,
+  peak: 9,
+  numAllocs: 10,
+  largest: 11,
+  bar: 12,
+  lateRequest: 13,
+} as const;
+
+export interface BinLine {
+  start: number;
+  chunks: number;
+  chunksInUse: number;
+  requested: Range | null;
+}
+
+/** An out-of-memory report that is still being read. */
+export class Draft {
+  readonly facts: { -readonly [Name in keyof Snapshot]: Snapshot[Name] };
+  /** The process or thread that writes it, where the log's prefixes tell. */
+  readonly writer: string;
+  stage: number = STAGE.none;
+  /** How many phrases the log had yielded when this report last got one. */
+  lastFed = 0;
+  /** Whether a later report of the same allocator has begun, so that this one was probably cut off. */
+  isSuperseded = false;
+  /** Whether its lines were mixed with another's. Bin lines have no address, so they may then be swapped. */
+  isInterleaved = false;
+  readonly bins: BinLine[] = [];
+  readonly chunks: ChunkView[] = [];
+  readonly sizes: SizeCount[] = [];
+  listedBytes = 0;
+  listedInUse = 0;
+  /** Whether the latest chunk says that it ends its region. Null in dialects that never say. */
+  endsRegion: boolean | null = null;
+  nextRegionSize: number | null = null;
+
+  constructor(line: number, writer: string) {
+    this.facts = { ...BLANK_SNAPSHOT, line };
+    this.writer = writer;
+  }
+
+  /** Where the latest chunk ends; NaN before the first. */
+  get nextAddress(): number {
+    const last = this.chunks.at(-1);
+    return last ? last.address + last.size : Number.NaN;
+  }
+
+  addChunk(chunk: ChunkView, endsRegion: boolean | null): void {
+    chunk.startsRegion = this.endsRegion === true;
+    this.chunks.push(chunk);
+    this.endsRegion = endsRegion;
+    this.listedBytes += chunk.size;
+    if (chunk.inUse) this.listedInUse += chunk.size;
+  }
+
+  /** Stray phrases, such as a lone statistic, are not a report. */
+  get isReport(): boolean {
+    const { request, bar, limit } = this.facts;
+    return (
+      request !== null ||
+      bar !== null ||
+      limit !== null ||
+      this.chunks.length + this.sizes.length + this.bins.length > 0
+    );
+  }
+
+  finish(): Snapshot {
+    const chunks = this.chunks.sort((a, b) => a.address - b.address);
+    markRegions(chunks);
+    const complete = this.isComplete();
+    const { facts } = this;
+    const lastAction = chunks.reduce((last, chunk) => Math.max(last, chunk.actionCount ?? 0), 0);
+    return {
+      ...facts,
+      chunks: chunks.length > 0 || complete ? chunks : null,
+      complete,
+      bytesInUse: complete ? this.listedInUse : facts.bytesInUse,
+      poolBytes: complete ? this.listedBytes : facts.poolBytes,
+      inUseBySize: this.sizes,
+      padding: this.padding(),
+      allowGrowth: this.allowsGrowth(),
+      lastAction: lastAction || null,
+    };
+  }
+
+  /** True only if the report's own totals prove that no chunk line is lost. */
+  private isComplete(): boolean {
+    const { chunks, bins, listedBytes, listedInUse } = this;
+    const { poolBytes, bytesInUse, limit } = this.facts;
+    const overlaps = chunks.some(
+      (chunk, at) => at > 0 && chunk.address < chunks[at - 1].address + chunks[at - 1].size,
+    );
+    if (overlaps || (bytesInUse ?? listedInUse) !== listedInUse) return false;
+    if (poolBytes !== null) return poolBytes === listedBytes;
+    if (bytesInUse === null) return false;
+    // Old versions do not state the pool. It is whole if it fills the limit, or has every free chunk of the bins.
+    if (limit !== null && listedBytes >= roundDown(limit)) return listedBytes <= roundUp(limit);
+    const listedFree = sumOf(chunks, (chunk) => Number(!chunk.inUse));
+    return this.hasOwnBins() && sumOf(bins, (bin) => bin.chunks - bin.chunksInUse) === listedFree;
+  }
+
+  private hasOwnBins(): boolean {
+    return this.bins.length === BIN_COUNT && !this.isInterleaved;
+  }
+
+  private padding(): Range | null {
+    const { bytesInUse } = this.facts;
+    // The oldest versions count only free chunks in their bin lines.
+    const countsLiveChunks = this.bins.some((bin) => bin.chunksInUse > 0);
+    if (bytesInUse === null || !this.hasOwnBins() || !countsLiveChunks) return null;
+    const less = (end: 0 | 1): number =>
+      bytesInUse - sumOf(this.bins, (bin) => bin.requested?.[end] ?? Number.NaN);
+    return less(0) >= 0 ? [Math.max(0, less(1)), less(0)] : null;
+  }
+
+  /** The size of the next region starts at the limit without growth, at a power of two with it, and only doubles. */
+  private allowsGrowth(): boolean | null {
+    const { limit } = this.facts;
+    if (this.nextRegionSize === null || limit === null || limit <= 2 * MiB) return null;
+    const isDoubled = (first: number): boolean => {
+      let size = first;
+      while (size < Number(this.nextRegionSize)) size *= 2;
+      return size === this.nextRegionSize;
+    };
+    if (isDoubled(MiB) !== isDoubled(roundUp(limit))) return isDoubled(MiB);
+    const regions = sumOf(this.chunks, (chunk) => Number(chunk.startsRegion));
+    if (this.nextRegionSize < limit || (regions > 1 && this.listedBytes === this.facts.poolBytes))
+      return true;
+    return regions === 1 && this.listedBytes === roundDown(limit) ? false : null;
+  }
+}

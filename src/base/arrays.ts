@@ -12,3 +12,14 @@ export function sumOf<T>(items: Iterable<T>, value: (item: T) => number): number
   for (const item of items) sum += value(item);
   return sum;
 }
+
+/** The first index at which `isPast` holds, given that it holds from there on; `length` if it never does. */
+export function firstIndexWhere(length: number, isPast: (index: number) => boolean): number {
+  let [low, high] = [0, length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (isPast(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}

@@ -39,7 +39,9 @@ export function encodeMessage(dump: MemoryDump, encoding: DumpEncoding): Uint8Ar
   if (checkChoice("encoding", encoding, ENCODINGS) === "binary") {
     const bytes = toBinary(MemoryDumpSchema, dump);
     // The metric is the last field of the last field.
-    if (Number.isNaN(dump.stats?.fragmentationMetric)) bytes.set(TENSORFLOW_NAN, bytes.length - 4);
+    const endsWithNan =
+      Number.isNaN(dump.stats?.fragmentationMetric) && !dump.$unknown && !dump.stats?.$unknown;
+    if (endsWithNan) bytes.set(TENSORFLOW_NAN, bytes.length - 4);
     return bytes;
   }
   return new TextEncoder().encode(

@@ -27,11 +27,13 @@ export function snapshotOfDump(dump: MemoryDump): Snapshot {
     lastAction: lastAction || null,
     history,
     problems: dumpProblems(dump),
+    dump,
   };
 }
 
 /** A log has no requested sizes, so those are left out. */
 export function dumpOfSnapshot(snapshot: Snapshot, debugFields: boolean): MemoryDump {
+  if (snapshot.dump) return debugFields ? snapshot.dump : withoutDebugFields(snapshot.dump);
   const { chunks, complete, bytesInUse, poolBytes } = snapshot;
   if (!complete || chunks === null || bytesInUse === null || poolBytes === null) {
     throw badInput("the report does not list every chunk, so it cannot become a MemoryDump");
@@ -50,6 +52,14 @@ export function dumpOfSnapshot(snapshot: Snapshot, debugFields: boolean): Memory
   const hasNames = debugFields && snapshot.lastAction !== null;
   dump.chunk = chunks.map((chunk) => chunkMessage(chunk, hasNames));
   return dump;
+}
+
+function withoutDebugFields(dump: MemoryDump): MemoryDump {
+  return {
+    ...dump,
+    snapShot: [],
+    chunk: dump.chunk.map((chunk) => ({ ...chunk, opName: "", actionCount: 0n, stepId: 0n })),
+  };
 }
 
 function viewOf(chunk: MemChunk): ChunkView {

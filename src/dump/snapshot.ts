@@ -1,6 +1,7 @@
 import { type AllocatorState, ENGINE } from "../allocator/engine.js";
 import { roundUp } from "../allocator/sizes.js";
 import { sumOf } from "../base/arrays.js";
+import type { MemoryDump } from "../gen/tensorflow/bfc_memory_map_pb.js";
 import { type ChunkView, chunkViews } from "./chunk-views.js";
 import { occupancyBar } from "./occupancy.js";
 
@@ -52,6 +53,8 @@ export interface Snapshot {
   /** The bytes in use after each recent action. */
   readonly history: readonly { actionCount: number; size: number }[];
   readonly problems: readonly Problem[];
+  /** The message that a dump was read from. */
+  readonly dump?: MemoryDump;
 }
 
 export const BLANK_SNAPSHOT: Snapshot = {

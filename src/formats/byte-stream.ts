@@ -19,7 +19,7 @@ export interface Input {
 
 const PIECE_BYTES = 64 * KiB;
 const HEAD_BYTES = 64 * KiB;
-const MAX_STREAM_BYTES = 256 * GiB;
+const MAX_STREAM_BYTES = 64 * GiB;
 export const MAX_PROTOBUF_BYTES = 2 * GiB;
 
 /** Opens a source, and unpacks it if it is gzipped. */

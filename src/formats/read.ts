@@ -4,13 +4,26 @@ import { inferSettings } from "../replay/infer-settings.js";
 import type { Trace } from "../trace/trace.js";
 import { type ByteSource, type Head, openInput } from "./byte-stream.js";
 import type { Contents, Format, ReaderOptions } from "./format.js";
+import { jsonLinesTrace } from "./json-lines.js";
+import { lifetimesCsv } from "./lifetimes-csv.js";
 import { log } from "./log/log.js";
+import { mallocLab } from "./malloc-lab.js";
 import { binaryDump, jsonDump, textDump } from "./memory-dump.js";
 import { profile } from "./profile/profile.js";
 import { traceCsv } from "./trace-csv.js";
 
 /** Tried in order; the first that knows the file's start reads it. A log can be any text, so it is last. */
-const FORMATS: readonly Format[] = [profile, binaryDump, jsonDump, textDump, traceCsv, log];
+const FORMATS: readonly Format[] = [
+  profile,
+  binaryDump,
+  jsonLinesTrace,
+  jsonDump,
+  textDump,
+  mallocLab,
+  traceCsv,
+  lifetimesCsv,
+  log,
+];
 export const FORMAT_NAMES = FORMATS.map((format) => format.name);
 
 /** Files that people often try, and that cannot work. */
@@ -19,6 +32,18 @@ const DEAD_ENDS: [detect: (head: Head) => boolean, reason: string][] = [
   [
     ({ bytes }) => bytes[0] + bytes[1] === 0xff + 0xfe,
     "the text is UTF-16; save it as UTF-8 (in PowerShell, with Out-File -Encoding utf8)",
+  ],
+  [
+    ({ text }) => text.startsWith('{"otherData":{"writer":"bfc-sim"'),
+    "this Chrome trace is for Perfetto, and cannot be read back; convert to .csv or .jsonl to keep a trace",
+  ],
+  [
+    ({ text }) => /^\s*\{/.test(text) && /"traceEvents"\s*:/.test(text.slice(0, 2000)),
+    "the profiler's trace.json never has memory events; use the .xplane.pb file beside it, which does",
+  ],
+  [
+    ({ text }) => text.startsWith("PK\x03\x04"),
+    "it is a zip archive or a workbook; unpack it, or save it as CSV",
   ],
 ];
 
@@ -42,11 +67,10 @@ export async function readContents(
   return { ...contents, traces: contents.traces.map(inferSettings) };
 }
 
-export function tracesOf({ traces, snapshots }: Contents): Trace[] {
+export function tracesOf({ traces, snapshots }: Contents, name?: string): Trace[] {
   if (traces.length > 0) return traces;
-  throw badInput(
-    `it holds no events to replay${snapshots ? ", only the state at one moment; inspect explains that" : ""}`,
-  );
+  const instead = snapshots ? ", only the state at one moment; inspect explains that" : "";
+  throw badInput(`${name ? `${name}: ` : ""}it holds no events to replay${instead}`);
 }
 
 /** Reads a file in any trace format, plain or gzipped. There is one trace for each allocator in it. */

@@ -1,4 +1,4 @@
-import { BfcError, badInput } from "../base/errors.js";
+import { BfcError, badInput, located } from "../base/errors.js";
 import { MiB } from "../base/units.js";
 import type { Bytes } from "./byte-stream.js";
 
@@ -24,4 +24,28 @@ export async function* textPieces(body: Bytes, strict: boolean): AsyncGenerator<
   };
   for await (const piece of body) yield decode(piece);
   yield decode();
+}
+
+/** Visits each line that is not blank, trimmed, and puts its number on any error. Returns the last number. */
+export async function forEachLine(body: Bytes, visit: (text: string) => void): Promise<number> {
+  let line = 0;
+  let rest = "";
+  const take = (text: string): void => {
+    line++;
+    if (text.length > MAX_LINE_LENGTH) throw lineTooLong(line);
+    try {
+      if (text.trim() !== "") visit(text.trim());
+    } catch (error) {
+      throw located(error, `line ${line}`);
+    }
+  };
+  for await (const piece of textPieces(body, true)) {
+    // A carriage return at the very end may be half of a CRLF.
+    const lines = (rest + piece).split(/\r\n|\n|\r(?!$)/);
+    rest = lines.pop() ?? "";
+    lines.forEach(take);
+    if (rest.length > MAX_LINE_LENGTH) throw lineTooLong(line + 1);
+  }
+  if (rest !== "") take(rest);
+  return line;
 }

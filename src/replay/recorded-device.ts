@@ -1,5 +1,6 @@
 import type { Device } from "../allocator/device.js";
 import { MiB } from "../base/units.js";
+import type { RecordedRegion } from "../trace/trace.js";
 
 /** What the recording says of the request being replayed. */
 export type RecordedOutcome = number | "failed" | "unknown";
@@ -8,7 +9,7 @@ const FALLBACK_BASE = 0x7f0000000000;
 const FALLBACK_GAP = 2 * MiB;
 
 /**
- * Puts regions where the real device did. Recordings do not list them, but the request that makes
+ * Puts regions where the real device did. Profiles do not list them, but the request that makes
  * the pool grow lands at the start of the new region, so its recorded address is the base.
  */
 export class RecordedDevice implements Device {
@@ -16,20 +17,31 @@ export class RecordedDevice implements Device {
   /** How often the pool tried to grow for a request that really failed. */
   refusals = 0;
   private readonly outcome: () => RecordedOutcome;
+  private readonly listed: readonly RecordedRegion[];
+  private listedUsed = 0;
   private mapped: { start: number; end: number }[] = [];
 
-  constructor(coalesce: boolean, outcome: () => RecordedOutcome) {
+  constructor(coalesce: boolean, listed: readonly RecordedRegion[], outcome: () => RecordedOutcome) {
+    this.listed = listed;
     this.coalesce = coalesce;
     this.outcome = outcome;
   }
 
   map(bytes: number): number | null {
     const outcome = this.outcome();
+    const next: RecordedRegion | undefined = this.listed[this.listedUsed];
     if (outcome === "failed") {
       this.refusals++;
       return null;
     }
     let start = outcome === "unknown" ? null : this.baseFor(outcome);
+    if (next?.size === bytes) {
+      start = next.address;
+      this.listedUsed++;
+    } else if (next?.address === start && next.size < bytes) {
+      // The real device refused this much, and the allocator backed off.
+      return null;
+    }
     // Once a replay has strayed from the recording, the recorded address may be taken.
     if (start === null || this.overlaps(start, bytes)) {
       start = this.mapped.reduce((top, { end }) => Math.max(top, end + FALLBACK_GAP), FALLBACK_BASE);

@@ -81,7 +81,7 @@ function checkSettings(settings: Settings): void {
   }
 }
 
-/** Whether a name is that of an allocator of host memory. These always grow. */
+/** Whether a name is that of an allocator of host memory. These always grow. A machine's name may lead it. */
 export function isHostAllocator(name: string | null): boolean {
-  return /cpu|host/i.test(name ?? "");
+  return /(cpu|host)[^/]*$/i.test(name ?? "");
 }

@@ -76,7 +76,9 @@ export class Simulation implements AllocatorState {
     let { device, name = trace.allocator ?? DEFAULT_NAME, observer } = options;
     this.onFailure = options.onFailure;
     if (options.followsRecording) {
-      device = this.recordedDevice = new RecordedDevice(joinRegions, () => this.recordedOutcome());
+      device = this.recordedDevice = new RecordedDevice(joinRegions, trace.regions, () =>
+        this.recordedOutcome(),
+      );
     }
     device ??= new VirtualDevice({
       capacity: deviceCapacity ?? Infinity,

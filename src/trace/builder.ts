@@ -13,6 +13,8 @@ import { LabelTable } from "./label-table.js";
 import { NO_FACTS, type Trace, type TraceFacts } from "./trace.js";
 
 export const MAX_EVENTS = 500_000_000;
+/** Ids cost far more memory than events do, so a longer trace is numbered afresh when it is written. */
+export const MAX_EVENTS_WITH_IDS = 4_000_000;
 // Batches start small, so that a small trace is cheap.
 const FIRST_BATCH = 256;
 const FULL_BATCH = 16_384;
@@ -72,6 +74,10 @@ export class TraceBuilder {
     const { batch } = this;
     batch[column] ??= new Int32Array(batch.kind.length);
     batch[column][batch.length - 1] = label;
+  }
+
+  setId(id: string): void {
+    if (this.events <= MAX_EVENTS_WITH_IDS) this.setLabel("id", this.labels.internText(id));
   }
 
   /** Hands over and forgets the batches that have filled up, for a caller that streams. */

@@ -47,6 +47,15 @@ export class EventBatch {
     return this.length === this.kind.length;
   }
 
+  /** Some of the events, sharing this batch's memory. */
+  slice(start: number, end: number): EventBatch {
+    const columns = Object.entries(this).map(([name, value]) => [
+      name,
+      value?.subarray?.(start, end) ?? value,
+    ]);
+    return Object.assign(new EventBatch(0), Object.fromEntries(columns), { length: end - start });
+  }
+
   number(column: NumberColumn, index: number): number | null {
     const value = this[column]?.[index] ?? Number.NaN;
     return Number.isNaN(value) ? null : value;

@@ -19,6 +19,7 @@ export interface Settings {
 /** An allocation older than the trace, known because the trace frees it. */
 export interface StartBlock {
   readonly slot: number;
+  readonly id?: string;
   readonly bytes: number;
   readonly chunkBytes: number;
   readonly address: number | null;
@@ -31,6 +32,11 @@ export interface MidRunStart {
   readonly unknownBytes: number;
 }
 
+export interface RecordedRegion {
+  readonly address: number;
+  readonly size: number;
+}
+
 /** What a file says about a trace, besides its events. */
 export interface TraceFacts {
   /** The allocator's name, if the file gives one. */
@@ -39,6 +45,8 @@ export interface TraceFacts {
   readonly settings: Partial<Settings>;
   /** Best guesses at the rest. */
   readonly assumedSettings: Partial<Settings>;
+  /** The regions that the device gave, in order, where the file lists them. */
+  readonly regions: readonly RecordedRegion[];
   /** Null when the trace begins with a fresh allocator. */
   readonly start: MidRunStart | null;
   /** Whether the recorder leaves failed requests out, as the profiler does. */
@@ -61,6 +69,7 @@ export const NO_FACTS: TraceFacts = {
   allocator: null,
   settings: {},
   assumedSettings: {},
+  regions: [],
   start: null,
   omitsFailures: false,
   notes: [],

@@ -38,8 +38,10 @@ export class OomReports {
   /** A limit waits for the bytes in use below it, which tell whose statistics these are. */
   private limits: number[] = [];
   private statisticWidth = 0;
+  private readonly onHeader: (allocator: string, op: string | null) => void;
 
-  constructor(onSnapshot: (snapshot: Snapshot) => void) {
+  constructor(onSnapshot: (snapshot: Snapshot) => void, onHeader: OomReports["onHeader"]) {
+    this.onHeader = onHeader;
     this.open = new OpenReports(onSnapshot);
   }
 
@@ -98,6 +100,7 @@ export class OomReports {
     const { facts } = draft;
     facts.request = isCount(Number(rounded)) ? exactRequest(Number(rounded)) : roundedRange(size);
     facts.op = opName(afterOp ?? "");
+    this.onHeader(name, facts.op);
     // Only TensorFlow names the op, and Abseil's prefix is rare in its logs.
     facts.framework =
       frameworkOf(found.before) ?? (facts.op ? "tensorflow" : THREAD.test(found.before) ? "jax" : null);

@@ -1,7 +1,7 @@
 import { roundUp } from "../../allocator/sizes.js";
 import { sumOf } from "../../base/arrays.js";
 import { isCount } from "../../base/checks.js";
-import { badInput } from "../../base/errors.js";
+import { BfcError, badInput } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
 import { TraceBuilder } from "../../trace/builder.js";
 import type { StartBlock, Trace } from "../../trace/trace.js";
@@ -13,19 +13,24 @@ import type { MemoryEvents } from "./memory-events.js";
 import * as column from "./memory-events.js";
 import { readMemoryEvents } from "./xspace.js";
 
+export class NoMemoryEvents extends BfcError {
+  constructor() {
+    super(
+      "invalid-input",
+      "the profile has no memory events; record with host_tracer_level 2 or more on a BFC allocator " +
+        "(on a CPU set TF_CPU_ALLOCATOR_USE_BFC=true; on a GPU leave TF_GPU_ALLOCATOR and " +
+        "XLA_PYTHON_CLIENT_ALLOCATOR unset)",
+    );
+  }
+}
+
 /** The `*.xplane.pb` file of TensorFlow's and JAX's profiler. */
 export const profile: Format = {
   name: "xplane",
   detect: startsWithPlane,
   async read({ body }) {
     const events = readMemoryEvents(await readWhole(body, MAX_PROTOBUF_BYTES));
-    if (events.length === 0) {
-      throw badInput(
-        "the profile has no memory events; record with host_tracer_level 2 or more on a BFC allocator " +
-          "(on a CPU set TF_CPU_ALLOCATOR_USE_BFC=true; on a GPU leave TF_GPU_ALLOCATOR and " +
-          "XLA_PYTHON_CLIENT_ALLOCATOR unset)",
-      );
-    }
+    if (events.length === 0) throw new NoMemoryEvents();
     return { traces: events.byAllocator().map((rows) => traceOf(events, rows)) };
   },
 };

@@ -15,7 +15,7 @@ export interface TableHandlers {
   /** Tells the header from any title above it, by the normalised names of its cells. */
   isHeader(names: string[]): boolean;
   /** Receives the header, and returns what to do with each row. */
-  onHeader(names: string[]): (cells: string[]) => void;
+  onHeader(names: string[]): (cells: string[], line: number) => void;
   /** Receives each `# key=value` line. A `# key: value` line may be a mere remark. */
   onSetting?(key: string, value: string, mayBeRemark: boolean): void;
 }
@@ -71,7 +71,7 @@ export async function readTable({ head, body }: Input, handlers: TableHandlers):
     for (let row = 0; row < data.length; row++) {
       try {
         if (errors[0]?.row === row) throw badInput("a quotation mark is not closed, or text follows it");
-        table.add(data[row]);
+        table.add(data[row], line);
       } catch (error) {
         throw located(error, `line ${line}`);
       }
@@ -86,7 +86,7 @@ export async function readTable({ head, body }: Input, handlers: TableHandlers):
 }
 
 class Table {
-  onRow: ((cells: string[]) => void) | null = null;
+  onRow: ((cells: string[], line: number) => void) | null = null;
   private readonly handlers: TableHandlers;
   private readonly delimiter: string;
   private width = 0;
@@ -97,7 +97,7 @@ class Table {
     this.delimiter = delimiter;
   }
 
-  add(cells: string[]): void {
+  add(cells: string[], line: number): void {
     const filledWidth = cells.findLastIndex((cell) => cell.trim() !== "") + 1;
     if (filledWidth === 0) return;
     const isEvent = (): boolean => filledWidth > 1 && cells.some((cell) => EVENT_WORD.test(cell));
@@ -107,7 +107,7 @@ class Table {
       (!this.onRow || filledWidth === 1 || (cells.length !== this.width && !isEvent()));
     if (isComment) {
       const setting = KEY_AND_VALUE.exec(cells.slice(0, filledWidth).join(this.delimiter));
-      if (setting) this.handlers.onSetting?.(setting[1], setting[3].trim(), setting[2] === ":");
+      if (setting) this.handlers.onSetting?.(setting[1], cellText(setting[3]), setting[2] === ":");
     } else if (!this.onRow) {
       if (isEvent()) throw badInput("an event stands above the header row");
       this.tryHeader(cells.map((cell) => normalName(cell.replace(/["']/g, ""))));
@@ -117,7 +117,7 @@ class Table {
         `the row is too ${fault}: it has ${cells.length} cells, and the header has ${this.width}`,
       );
     } else {
-      this.onRow(cells);
+      this.onRow(cells, line);
     }
   }
 

@@ -25,6 +25,8 @@ export type Column = (typeof COLUMNS)[number];
 /** One event as text. A missing cell is empty. */
 export type Row = Record<Column, string>;
 
+export const BLANK_ROW = Object.fromEntries(COLUMNS.map((column) => [column, ""])) as Row;
+
 /** Builds a trace from the rows of a trace CSV or of JSON Lines. */
 export class EventRows {
   readonly header = new TraceHeader();
@@ -98,7 +100,7 @@ export class EventRows {
     if (row.freed_before !== "") out.setNumber("freedBefore", countCell("freed_before", row.freed_before));
     out.setLabel("shape", labels.internText(row.shape));
     out.setLabel("dataType", labels.internText(row.dtype));
-    if (this.keepIds) out.setLabel("id", labels.internText(row.id));
+    if (this.keepIds) out.setId(row.id);
   }
 
   /** Returns false for the free of a request that failed, which is no event. */
@@ -119,6 +121,7 @@ export class EventRows {
     this.live.set(this.unusedId(row), slot);
     this.startBlocks.push({
       slot,
+      id: this.keepIds ? row.id : undefined,
       bytes,
       chunkBytes: row.chunk_bytes === "" ? roundUp(bytes) : this.size(row, "chunk_bytes"),
       address: row.address === "" ? null : countCell("address", row.address),

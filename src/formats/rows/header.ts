@@ -1,6 +1,6 @@
 import { DIRECTIONS } from "../../allocator/device.js";
 import { badInput, quote } from "../../base/errors.js";
-import type { Settings } from "../../trace/trace.js";
+import type { RecordedRegion, Settings } from "../../trace/trace.js";
 import { countCell, decimalCell, flagCell, normalName, sizeCell } from "./cells.js";
 
 export const FORMAT_VERSION = 1;
@@ -29,6 +29,7 @@ export class TraceHeader {
   allocator: string | null = null;
   readonly settings: Partial<Settings> = {};
   readonly assumedSettings: Partial<Settings> = {};
+  readonly regions: RecordedRegion[] = [];
   readonly notes: string[] = [];
   omitsFailures = false;
   /** Null unless the trace starts in mid-run. */
@@ -48,6 +49,9 @@ export class TraceHeader {
       checkVersion(countCell(key, value));
     } else if (key === "allocator") {
       this.allocator = value;
+    } else if (key === "region" && !mayBeRemark) {
+      const [address, bytes = ""] = value.split(" ");
+      this.regions.push({ address: countCell(key, address), size: countCell(key, bytes) });
     } else if (key === "omits_failures") {
       this.omitsFailures = flagCell(key, value);
     } else if (key === "unknown_bytes_at_start") {

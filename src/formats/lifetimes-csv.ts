@@ -1,0 +1,89 @@
+import { BfcError, badInput, located } from "../base/errors.js";
+import { TraceBuilder } from "../trace/builder.js";
+import type { Trace } from "../trace/trace.js";
+import type { Format } from "./format.js";
+import { LiveIds } from "./live-ids.js";
+import { numberCell, sizeCell } from "./rows/cells.js";
+import { cellText, columnIndexes, findDelimiter, readTable } from "./rows/csv-table.js";
+
+const COLUMNS = ["id", "lower", "upper", "size"] as const;
+const ALIASES = new Map([
+  ["start", "lower"],
+  ["begin", "lower"],
+  ["end", "upper"],
+  ["buffer", "id"],
+  ["buffer_id", "id"],
+]);
+const MAX_BUFFERS = 20_000_000;
+
+interface Buffers {
+  id: string[];
+  lower: number[];
+  upper: number[];
+  size: number[];
+  line: number[];
+}
+
+const canonical = (names: string[]): string[] => names.map((name) => ALIASES.get(name) ?? name);
+
+function isHeader(names: string[]): boolean {
+  return COLUMNS.filter((name) => canonical(names).includes(name)).length >= 3;
+}
+
+/** Buffers with half-open lifetimes, as minimalloc reads them. */
+export const lifetimesCsv: Format = {
+  name: "lifetimes",
+  detect: (head) => findDelimiter(head, isHeader) !== undefined,
+  async read(input, { keepIds = false }) {
+    const buffers: Buffers = { id: [], lower: [], upper: [], size: [], line: [] };
+    const pointIsDecimal = findDelimiter(input.head, isHeader) === ",";
+    await readTable(input, {
+      isHeader,
+      onHeader(names) {
+        const at = columnIndexes(canonical(names), COLUMNS, COLUMNS);
+        const pastEnd = names[at.upper] === "end" ? 1 : 0;
+        return (cells, line) => {
+          const lower = numberCell(names[at.lower], cellText(cells[at.lower]));
+          const upper = numberCell(names[at.upper], cellText(cells[at.upper])) + pastEnd;
+          if (upper < lower) throw badInput("the buffer's lifetime ends before it starts");
+          if (buffers.id.push(cellText(cells[at.id])) > MAX_BUFFERS) {
+            throw new BfcError("limit-exceeded", "a lifetimes file can have 20 million buffers at most");
+          }
+          buffers.lower.push(lower);
+          buffers.upper.push(upper);
+          buffers.size.push(sizeCell(cellText(cells[at.size]), pointIsDecimal));
+          buffers.line.push(line);
+        };
+      },
+    });
+    return { traces: [traceOf(buffers, keepIds)] };
+  },
+};
+
+/** At equal times frees come first, then file order. */
+function traceOf({ id, lower, upper, size, line }: Buffers, keepIds: boolean): Trace {
+  const inOrderOf = (times: number[]): number[] =>
+    Array.from(times.keys()).sort((a, b) => times[a] - times[b]);
+  const isEmpty = (buffer: number): boolean => lower[buffer] === upper[buffer];
+  const frees = inOrderOf(upper).filter((buffer) => !isEmpty(buffer));
+  const out = new TraceBuilder();
+  const live = new LiveIds<string>();
+  let freed = 0;
+  const free = (buffer: number): void => out.free(Number(live.take(id[buffer])));
+  const freeUpTo = (time: number): void => {
+    while (freed < frees.length && upper[frees[freed]] <= time) free(frees[freed++]);
+  };
+  for (const buffer of inOrderOf(lower)) {
+    freeUpTo(lower[buffer]);
+    try {
+      if (id[buffer] === "") throw badInput("this buffer has no id");
+      live.set(live.checkUnused(id[buffer]), out.allocate(size[buffer]));
+    } catch (error) {
+      throw located(error, `line ${line[buffer]}`);
+    }
+    if (keepIds) out.setId(id[buffer]);
+    if (isEmpty(buffer)) free(buffer);
+  }
+  freeUpTo(Infinity);
+  return out.build();
+}

@@ -1,0 +1,54 @@
+import { resolveSettings, SETTING_NAMES, type SettingChoices } from "../replay/settings.js";
+import type { Trace } from "../trace/trace.js";
+import { writeChromeTrace } from "./writers/chrome-trace.js";
+import { writeJsonLines, writeTraceCsv } from "./writers/event-table.js";
+import { writeLifetimes } from "./writers/lifetimes.js";
+
+const PIECE_LENGTH = 65_536;
+
+type Writer = (trace: Trace, choices: SettingChoices) => Iterable<string>;
+
+const WRITERS = {
+  csv: (trace, choices) => writeTraceCsv(withChoices(trace, choices)),
+  jsonl: (trace, choices) => writeJsonLines(withChoices(trace, choices)),
+  lifetimes: writeLifetimes,
+  chrome: writeChromeTrace,
+} satisfies Record<string, Writer>;
+
+export type TraceOutput = keyof typeof WRITERS;
+export const TRACE_OUTPUTS = Object.keys(WRITERS) as TraceOutput[];
+
+/** A trace as text, in pieces, so that it need never be held whole. */
+export function* writeTrace(
+  trace: Trace,
+  format: TraceOutput,
+  choices: SettingChoices = {},
+): Generator<string> {
+  let piece = "";
+  for (const text of WRITERS[format](trace, choices)) {
+    piece += text;
+    if (piece.length < PIECE_LENGTH) continue;
+    yield piece;
+    piece = "";
+  }
+  yield piece;
+}
+
+/** Chosen settings go into the file, so that it replays the same way with no flags. */
+function withChoices(trace: Trace, choices: SettingChoices): Trace {
+  const { settings, sources, isWhatIf } = resolveSettings(trace, choices);
+  const chosen = SETTING_NAMES.filter((name) => sources[name] === "flag" || sources[name] === "preset");
+  const changed = {
+    ...trace,
+    settings: { ...trace.settings, ...Object.fromEntries(chosen.map((name) => [name, settings[name]])) },
+  };
+  return isWhatIf && trace.hasAddresses ? withoutPlacement(changed) : changed;
+}
+
+/** Recorded addresses say nothing of a run under other settings. */
+function withoutPlacement(trace: Trace): Trace {
+  const batches = Array.from(trace.batches(), (batch) =>
+    Object.assign(batch.slice(0, batch.length), { address: null, chunkBytes: null }),
+  );
+  return { ...trace, regions: [], hasAddresses: false, batches: () => batches };
+}

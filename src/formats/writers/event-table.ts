@@ -1,0 +1,126 @@
+import { formatAddress } from "../../base/units.js";
+import { MAX_EVENTS_WITH_IDS } from "../../trace/builder.js";
+import { ALLOC, CLEAR_STATS, type EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../../trace/events.js";
+import type { Settings, Trace } from "../../trace/trace.js";
+import { guarded } from "../rows/csv-table.js";
+import { COLUMNS, type Column } from "../rows/event-rows.js";
+import { FORMAT_VERSION, SETTING_KEYS } from "../rows/header.js";
+
+type Cell = string | number | boolean | null | undefined;
+export type Cells = Partial<Record<Column, Cell>>;
+
+const EVENT_NAMES = {
+  [ALLOC]: "alloc",
+  [FAILED_ALLOC]: "alloc",
+  [FREE]: "free",
+  [FRONTIER]: "frontier",
+  [CLEAR_STATS]: "clear",
+};
+
+export function* writeTraceCsv(trace: Trace): Generator<string> {
+  for (const [key, value] of headerOf(trace)) yield `${quoted(`# ${key}=${guarded(String(value))}`)}\n`;
+  const columns = usedColumns(trace);
+  yield `${columns.join(",")}\n`;
+  for (const cells of eventCells(trace))
+    yield `${columns.map((column) => csvCell(cells[column])).join(",")}\n`;
+}
+
+export function* writeJsonLines(trace: Trace): Generator<string> {
+  const header: Record<string, Cell | Cell[]> = {};
+  for (const [key, value] of headerOf(trace)) {
+    header[key] = key === "note" || key === "region" ? [header[key] ?? [], value].flat() : value;
+  }
+  yield `${JSON.stringify(header)}\n`;
+  for (const cells of eventCells(trace)) yield `${JSON.stringify(cells, (_, value) => value ?? undefined)}\n`;
+}
+
+export function csvCell(cell: Cell): string {
+  return typeof cell === "string" ? quoted(guarded(cell)) : String(cell ?? "");
+}
+
+/** Semicolons and tabs are quoted too, as a spreadsheet may split at them. */
+function quoted(text: string): string {
+  return /[",;\t\r\n|]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+function* headerOf(trace: Trace): Generator<[key: string, value: Cell]> {
+  yield ["version", FORMAT_VERSION];
+  if (trace.allocator !== null) yield ["allocator", trace.allocator];
+  for (const [name, [key]] of Object.entries(SETTING_KEYS)) {
+    const [stated, assumed] = [trace.settings, trace.assumedSettings].map(
+      (all) => all[name as keyof Settings],
+    );
+    if (stated != null) yield [key, stated];
+    else if (assumed != null) yield [`assumed_${key}`, assumed];
+  }
+  for (const { address, size } of trace.regions) yield ["region", `${formatAddress(address)} ${size}`];
+  if (trace.start) yield ["unknown_bytes_at_start", trace.start.unknownBytes];
+  if (trace.omitsFailures) yield ["omits_failures", true];
+  for (const note of trace.notes) yield ["note", note];
+}
+
+function usedColumns(trace: Trace): Column[] {
+  const used = new Set<Column>(["event", "id", "bytes"]);
+  for (const block of trace.start?.blocks ?? [])
+    used.add("chunk_bytes").add(block.address === null ? "id" : "address");
+  for (const batch of trace.batches()) {
+    const has = (
+      column: Int32Array | Uint8Array | null,
+      test: (value: number) => boolean = Boolean,
+    ): boolean => column?.subarray(0, batch.length).some(test) ?? false;
+    const found: Cells = {
+      op: has(batch.op),
+      step: has(batch.step),
+      shape: has(batch.shape),
+      dtype: has(batch.dataType),
+      address: batch.address !== null,
+      chunk_bytes: batch.chunkBytes !== null,
+      time: batch.time !== null,
+      freed_before: batch.freedBefore !== null,
+      failed: has(batch.kind, (kind) => kind === FAILED_ALLOC),
+    };
+    for (const column of COLUMNS) if (found[column]) used.add(column);
+  }
+  return COLUMNS.filter((column) => used.has(column));
+}
+
+/** Allocations keep the file's own ids if it had them, and are otherwise numbered. */
+export function* eventCells(trace: Trace): Generator<Cells> {
+  const idBySlot: (string | number)[] = [];
+  let numbered = 0;
+  const newId = (slot: number, own: string | undefined): string | number => {
+    idBySlot[slot] = (trace.events <= MAX_EVENTS_WITH_IDS ? own : undefined) ?? numbered++;
+    return idBySlot[slot];
+  };
+  for (const { slot, id, bytes, chunkBytes, address } of trace.start?.blocks ?? []) {
+    yield { event: "live", id: newId(slot, id), bytes, address: hex(address), chunk_bytes: chunkBytes };
+  }
+  for (const batch of trace.batches()) {
+    for (let index = 0; index < batch.length; index++) {
+      const kind = batch.kind[index] as keyof typeof EVENT_NAMES;
+      const cells: Cells = { event: EVENT_NAMES[kind] };
+      if (kind === FREE) cells.id = idBySlot[batch.slot[index]];
+      if (kind === ALLOC) cells.id = newId(batch.slot[index], trace.labels.text(batch.label("id", index)));
+      if (kind === ALLOC || kind === FAILED_ALLOC) addRequest(cells, trace, batch, index);
+      cells.time = batch.number("time", index);
+      cells.freed_before = batch.number("freedBefore", index);
+      if (kind === FAILED_ALLOC) cells.failed = true;
+      yield cells;
+    }
+  }
+}
+
+function addRequest(cells: Cells, { labels }: Trace, batch: EventBatch, index: number): void {
+  const step = labels.step(batch.step[index]);
+  cells.bytes = batch.bytes[index];
+  cells.op = labels.text(batch.op[index]);
+  cells.step = step !== undefined && step <= Number.MAX_SAFE_INTEGER ? Number(step) : step?.toString();
+  cells.shape = labels.text(batch.label("shape", index));
+  cells.dtype = labels.text(batch.label("dataType", index));
+  cells.address = hex(batch.number("address", index));
+  cells.chunk_bytes = batch.number("chunkBytes", index);
+}
+
+function hex(address: number | null): string | null {
+  return address === null ? null : formatAddress(address);
+}

@@ -1,0 +1,67 @@
+import { EventBatch, FAILED_ALLOC } from "./events.js";
+import type { Trace } from "./trace.js";
+
+/** A request that failed once `after` events of a trace had run. */
+export interface FailedRequest {
+  after: number;
+  bytes: number;
+  op: string | null;
+}
+
+export function firstEvents(trace: Trace, count: number): Trace {
+  if (count >= trace.events) return trace;
+  function* batches(): Generator<EventBatch> {
+    let left = count;
+    for (const batch of trace.batches()) {
+      yield batch.slice(0, Math.min(left, batch.length));
+      left -= batch.length;
+      if (left <= 0) return;
+    }
+  }
+  return { ...trace, events: count, batches };
+}
+
+/** The index of the first request that failed when it was recorded; null if none did. */
+export function firstRecordedFailure(trace: Trace): number | null {
+  let before = 0;
+  for (const { kind, length } of trace.batches()) {
+    const index = kind.subarray(0, length).indexOf(FAILED_ALLOC);
+    if (index >= 0) return before + index;
+    before += length;
+  }
+  return null;
+}
+
+export function withFailedRequests(trace: Trace, given: readonly FailedRequest[]): Trace {
+  const requests = given.toSorted((a, b) => a.after - b.after);
+  const batches: EventBatch[] = [];
+  let before = 0;
+  let next = 0;
+  for (const batch of trace.batches()) {
+    let from = 0;
+    for (; next < requests.length && requests[next].after <= before + batch.length; next++) {
+      const to = requests[next].after - before;
+      const failure = Object.assign(new EventBatch(1), { length: 1, slotCount: batch.slotCount });
+      failure.kind[0] = FAILED_ALLOC;
+      failure.bytes[0] = requests[next].bytes;
+      // The trace's own labels cannot grow, so these ops are numbered downward from -1.
+      failure.op[0] = -1 - next;
+      if (batch.time && to > 0) failure.time = batch.time.slice(to - 1, to);
+      batches.push(batch.slice(from, to), failure);
+      from = to;
+    }
+    batches.push(batch.slice(from, batch.length));
+    before += batch.length;
+  }
+  const { labels } = trace;
+  return {
+    ...trace,
+    events: trace.events + next,
+    omitsFailures: false,
+    labels: {
+      text: (index) => (index < 0 ? (requests[-1 - index].op ?? undefined) : labels.text(index)),
+      step: (index) => labels.step(index),
+    },
+    batches: () => batches,
+  };
+}

@@ -6,6 +6,7 @@ export type { AllocatorObserver } from "./allocator/observer.js";
 export type { AllocatorOptions } from "./allocator/options.js";
 export { BfcError, type BfcErrorCode } from "./base/errors.js";
 export { type DumpEncoding, decodeDump, encodeDump } from "./dump/codec.js";
+export { formatOomLog } from "./formats/log/write-oom-log.js";
 export { readTraces } from "./formats/read.js";
 export type { MemoryDump } from "./gen/tensorflow/bfc_memory_map_pb.js";
 export { type ReplayOptions, type ReplayResult, replay } from "./replay/replay.js";

@@ -100,7 +100,7 @@ async function viaDraft(target: string, write: (draft: string) => Promise<void>)
   }
 }
 
-function fileError(error: unknown, name: string): unknown {
+export function fileError(error: unknown, name: string): unknown {
   const reason = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
   return located(reason ? badInput(reason) : error, name);
 }

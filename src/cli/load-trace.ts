@@ -1,36 +1,96 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { restoreFailures } from "../analysis/restore-failures.js";
 import { mainTrace } from "../analysis/trace-summary.js";
-import { badOption, quote } from "../base/errors.js";
-import { readTraces } from "../formats/read.js";
+import { badInput, badOption, quote } from "../base/errors.js";
+import { plural } from "../base/units.js";
+import type { Snapshot } from "../dump/snapshot.js";
+import type { Contents, ReaderOptions } from "../formats/format.js";
+import { FORMAT_NAMES, readContents, tracesOf } from "../formats/read.js";
 import type { Trace } from "../trace/trace.js";
-import { nameOf, readFrom, statOf } from "./files.js";
+import { nameOf, readFrom, STANDARD_STREAM, statOf } from "./files.js";
+import { readProfileDirectory } from "./profile-directory.js";
 import { warn } from "./terminal.js";
 import { addWorkloadFlags, isWorkload, refuseWorkloadFlags, workloadFromFlags } from "./workload-flags.js";
 
 export interface TraceFlags {
   allocator?: string;
+  format?: string;
+  oom?: string;
 }
 
 export function addTraceFlags(command: Command): Command {
-  command.option(
-    "--allocator <name>",
-    "which of a file's allocators to use, or the name for one that has none",
-  );
+  const options = [
+    new Option(
+      "--allocator <name>",
+      "which of a file's allocators to use, or the name for one that has none",
+    ),
+    new Option("--format <name>", "the file's format, if its content is not to decide").choices(FORMAT_NAMES),
+    new Option("--oom <log>", "put the failed requests of this log back into a profile of the same run"),
+  ];
+  for (const option of options) command.addOption(option.helpGroup("Input:"));
   return addWorkloadFlags(command);
 }
 
+/** What a file holds or, where no file has the name, a workload. */
+export async function loadContents(
+  source: string,
+  flags: TraceFlags,
+  options: ReaderOptions = {},
+): Promise<Contents> {
+  if (isWorkload(source) && !statOf(source)?.isFile()) return { traces: [loadWorkload(source, flags)] };
+  refuseWorkloadFlags(flags);
+  const contents =
+    source !== STANDARD_STREAM && statOf(source)?.isDirectory()
+      ? { traces: await readProfileDirectory(source) }
+      : await readFrom(source, (bytes) => readContents(bytes, { ...options, format: flags.format }));
+  if (flags.oom === undefined) return contents;
+  const traces = tracesOf(contents, nameOf(source));
+  return readFrom(flags.oom, async (bytes) => {
+    const reports: Snapshot[] = [];
+    await readContents(bytes, { onSnapshot: (report) => reports.push(report) });
+    return { ...contents, traces: restoreFailures(traces, reports) };
+  });
+}
+
+export async function loadTraces(source: string, flags: TraceFlags): Promise<Trace[]> {
+  return tracesOf(await loadContents(source, flags), nameOf(source));
+}
+
+export async function loadTrace(source: string, flags: TraceFlags): Promise<Trace> {
+  return chooseTrace(await loadTraces(source, flags), source, flags);
+}
+
 export function loadWorkload(name: string, flags: TraceFlags): Trace {
+  if (flags.oom ?? flags.format) throw badOption("--oom and --format are for files, not workloads");
   return chooseTrace([workloadFromFlags(name, flags)], name, flags);
 }
 
-/** One trace, from a file or, where no file has the name, from a workload. */
-export async function loadTrace(source: string, flags: TraceFlags): Promise<Trace> {
-  if (isWorkload(source) && !statOf(source)?.isFile()) return loadWorkload(source, flags);
-  refuseWorkloadFlags(flags);
-  return chooseTrace(await readFrom(source, readTraces), source, flags);
+/** Keeps one of a file's snapshots: the first, unless `report` gives another's number. */
+export class SnapshotPicker {
+  private readonly report: number | undefined;
+  private count = 0;
+  private kept: Snapshot | null = null;
+
+  constructor(report: number | undefined) {
+    this.report = report;
+  }
+
+  readonly add = (snapshot: Snapshot): void => {
+    if (++this.count === (this.report ?? 1)) this.kept = snapshot;
+  };
+
+  chosen(path: string): Snapshot {
+    const { count, report, kept } = this;
+    if (count === 0) throw badInput(`${nameOf(path)}: it holds no dump and no out-of-memory report`);
+    if (!kept)
+      throw badOption(`${nameOf(path)}: there is no report ${report}; it has ${plural(count, "report")}`);
+    if (report === undefined && count > 1)
+      warn(`Using the first of the ${count} reports in ${nameOf(path)}.`);
+    return kept;
+  }
 }
 
-function chooseTrace(traces: Trace[], source: string, { allocator }: TraceFlags): Trace {
+export function chooseTrace(traces: Trace[], source: string, { allocator }: TraceFlags): Trace {
   const names = traces.map((trace) => trace.allocator).join(", ");
   if (allocator === undefined) {
     const trace = mainTrace(traces);

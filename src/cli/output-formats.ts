@@ -1,7 +1,46 @@
+import { MiB } from "../base/units.js";
 import type { DumpEncoding } from "../dump/codec.js";
+import { type TraceOutput, writeTrace } from "../formats/write.js";
+import type { SettingChoices } from "../replay/settings.js";
+import type { Trace } from "../trace/trace.js";
+import { STANDARD_STREAM, writeTo } from "./files.js";
+import { withProgress } from "./progress.js";
+
+const TRACE_ENDINGS: [RegExp, TraceOutput][] = [
+  [/(?<!lifetimes)\.csv$/i, "csv"],
+  [/\.csv$/i, "lifetimes"],
+  [/\.(jsonl|ndjson)$/i, "jsonl"],
+  [/\.json$/i, "chrome"],
+];
 
 /** By the file's ending. TensorFlow's own dumps are binary and have none. */
 export function dumpEncodingOf(path: string): DumpEncoding {
   if (/\.json(\.gz)?$/i.test(path)) return "json";
   return /\.(txtpb|pbtxt|textproto|txt)(\.gz)?$/i.test(path) ? "text" : "binary";
+}
+
+export function traceOutputOf(path: string): TraceOutput | undefined {
+  return TRACE_ENDINGS.find(
+    ([ending]) => path === STANDARD_STREAM || ending.test(path.replace(/\.gz$/i, "")),
+  )?.[1];
+}
+
+/** Writes a trace, with progress. */
+export function saveTrace(
+  path: string,
+  format: TraceOutput,
+  trace: Trace,
+  choices: SettingChoices,
+): Promise<void> {
+  return withProgress("Writing, in MiB:", (progress) => {
+    function* counted(): Generator<string> {
+      let length = 0;
+      for (const piece of writeTrace(trace, format, choices)) {
+        yield piece;
+        length += piece.length;
+        if (path !== STANDARD_STREAM) progress(Math.floor(length / MiB));
+      }
+    }
+    return writeTo(path, counted());
+  });
 }

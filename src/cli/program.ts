@@ -1,6 +1,10 @@
 import { Command, CommanderError } from "commander";
 import { BfcError } from "../base/errors.js";
+import { addConvertCommand } from "./commands/convert.js";
+import { addDiffCommand } from "./commands/diff.js";
+import { addInspectCommand } from "./commands/inspect.js";
 import { addReplayCommands } from "./commands/replay.js";
+import { withPlainSwitches } from "./listing-flags.js";
 import { asText } from "./terminal.js";
 
 const BAD_USAGE_OR_INPUT = 2;
@@ -12,13 +16,16 @@ export function buildProgram(version: string): Command {
     .exitOverride()
     .configureOutput({ outputError: (message, write) => write(message.split("\n").map(asText).join("\n")) })
     .addHelpText("after", "\nExample:\n  bfc-sim run fragmenter --stop-on-oom --dump oom.pb");
+  addInspectCommand(program);
   addReplayCommands(program);
+  addDiffCommand(program);
+  addConvertCommand(program);
   return program;
 }
 
 export async function runProgram(version: string): Promise<void> {
   try {
-    await buildProgram(version).parseAsync();
+    await buildProgram(version).parseAsync(withPlainSwitches(process.argv));
   } catch (error) {
     if (error instanceof BfcError) console.error(`bfc-sim: ${asText(error.message)}`);
     else if (!(error instanceof CommanderError)) throw error;

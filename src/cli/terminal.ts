@@ -17,9 +17,26 @@ export function asText(text: string): string {
   return text.replace(UNSAFE, escaped);
 }
 
-export function jsonText(value: unknown): string {
+function jsonText(value: unknown, indent: string): string {
   const json = JSON.stringify(value, (_, item) => (typeof item === "bigint" ? String(item) : item), 2);
-  return json.replace(UNSAFE, (character) => (character === "\n" ? character : escaped(character)));
+  return json.replace(UNSAFE, (character) => (character === "\n" ? `\n${indent}` : escaped(character)));
+}
+
+/** An object as JSON. Its lists are written an item at a time, as they can be too long for one string. */
+export function* jsonLines(object: object): Generator<string> {
+  const entries = Object.entries(object).filter(([, value]) => value !== undefined);
+  const comma = (index: number, all: unknown[]): string => (index < all.length - 1 ? "," : "");
+  yield "{";
+  for (const [index, [key, value]] of entries.entries()) {
+    if (Array.isArray(value) && value.length > 0) {
+      yield `  "${key}": [`;
+      for (const [at, item] of value.entries()) yield `    ${jsonText(item, "    ")}${comma(at, value)}`;
+      yield `  ]${comma(index, entries)}`;
+    } else {
+      yield `  "${key}": ${jsonText(value, "  ")}${comma(index, entries)}`;
+    }
+  }
+  yield "}";
 }
 
 /** Prints results. It waits for a slow reader, so that a long listing is never held whole. */
@@ -51,6 +68,11 @@ export function wrapped(text: string, lead = ""): string[] {
     else lines.push(word);
   }
   return lines.map((line, index) => (index === 0 ? lead : " ".repeat(lead.length)) + line);
+}
+
+export function* section(title: string, lines: Iterable<string>): Generator<string> {
+  yield* ["", colour.bold(title)];
+  yield* lines;
 }
 
 /** Rows of a label and its value. A row whose value is null is left out. */

@@ -1,16 +1,27 @@
 import type { Command } from "commander";
 import { badOption } from "../../base/errors.js";
+import { plural } from "../../base/units.js";
 import { encodeDump } from "../../dump/codec.js";
-import { replay } from "../../replay/replay.js";
+import { formatOomLog } from "../../formats/log/write-oom-log.js";
+import { type ReplayOptions, replay } from "../../replay/replay.js";
+import { caveats } from "../../trace/caveats.js";
+import { firstEvents } from "../../trace/edit.js";
 import type { Trace } from "../../trace/trace.js";
 import { WORKLOADS } from "../../workloads/workloads.js";
-import { dumpEncodingOf } from "../dump-file.js";
 import { checkOutputs, nameOf, STANDARD_STREAM, writeTo } from "../files.js";
-import { addSettingFlags, countFlag, type SettingFlags, settingChoices, withExamples } from "../flags.js";
+import {
+  addSettingFlags,
+  countFlag,
+  pathFlag,
+  type SettingFlags,
+  settingChoices,
+  withExamples,
+} from "../flags.js";
 import { addTraceFlags, loadTrace, loadWorkload, type TraceFlags } from "../load-trace.js";
+import { dumpEncodingOf, saveTrace, traceOutputOf } from "../output-formats.js";
 import { withProgress } from "../progress.js";
-import { jsonText, print, withoutColour } from "../terminal.js";
-import { caveats, replaySummary } from "../views/replay-summary.js";
+import { asText, jsonLines, print, withoutColour } from "../terminal.js";
+import { replaySummary } from "../views/replay-summary.js";
 import { workloadList } from "../workload-flags.js";
 
 interface ReplayFlags extends SettingFlags, TraceFlags {
@@ -18,10 +29,15 @@ interface ReplayFlags extends SettingFlags, TraceFlags {
   stopOnOom?: boolean;
   failOnOom?: boolean;
   dump?: string;
+  oomLog?: string;
+  saveTrace?: string;
   debugFields: boolean;
   json?: boolean;
   list?: boolean;
 }
+
+// As many as TensorFlow logs.
+const FAILURES_LOGGED = 10;
 
 export function addReplayCommands(program: Command): void {
   const names = Object.keys(WORKLOADS).join(", ");
@@ -30,6 +46,11 @@ export function addReplayCommands(program: Command): void {
     .description("simulate a synthetic workload")
     .argument("[workload]", names)
     .option("--list", "describe the workloads and their options")
+    .option(
+      "--save-trace <file>",
+      "keep the workload's events (.csv, .jsonl, .lifetimes.csv or .json)",
+      pathFlag,
+    )
     .action((name: string | undefined, flags: ReplayFlags) => {
       if (flags.list) return print(workloadList());
       if (name === undefined) throw badOption(`run needs a workload: ${names}`);
@@ -44,7 +65,7 @@ export function addReplayCommands(program: Command): void {
   const replayCommand = program
     .command("replay")
     .description("simulate a recorded trace")
-    .argument("<trace>", "a trace file, plain or gzipped, or - for standard input")
+    .argument("<trace>", "a trace file, a profiler's directory, a workload, or - for standard input")
     .action(async (source: string, flags: ReplayFlags) =>
       simulate(await loadTrace(source, flags), nameOf(source), flags),
     );
@@ -56,28 +77,52 @@ function addReplayFlags(command: Command): Command {
     .option("--until <n>", "stop after n events", countFlag)
     .option("--stop-on-oom", "stop at the first failed allocation")
     .option("--fail-on-oom", "exit with 1 if any allocation fails")
-    .option("--dump <file>", "write the last state as a MemoryDump (.pb, .json or .txtpb)")
+    .option("--dump <file>", "write the last state as a MemoryDump (.pb, .json or .txtpb)", pathFlag)
+    .option("--oom-log <file>", "write TensorFlow's report of each of the first ten failures", pathFlag)
     .option("--no-debug-fields", "write what a released TensorFlow does: no op names, steps or history")
     .option("--json", "print the result as JSON");
   return addSettingFlags(addTraceFlags(command));
 }
 
 async function simulate(trace: Trace, title: string, flags: ReplayFlags): Promise<void> {
-  const { until, stopOnOom, dump, debugFields } = flags;
-  checkOutputs(dump, flags.json ? STANDARD_STREAM : undefined);
+  const { until, stopOnOom, dump, oomLog, debugFields } = flags;
+  checkOutputs(dump, oomLog, flags.saveTrace, flags.json ? STANDARD_STREAM : undefined);
+  const reports: string[] = [];
+  const onFailure: ReplayOptions["onFailure"] = ({ requestedBytes, op }, state) => {
+    if (reports.length < FAILURES_LOGGED)
+      reports.push(formatOomLog(state, requestedBytes, { opName: op, debugFields }));
+  };
   const result = await withProgress("Replaying", (progress) =>
     replay(trace, {
       ...settingChoices(flags),
       until,
       stopOnOom,
+      onFailure: oomLog === undefined ? undefined : onFailure,
       onProgress: (events) => progress(events, Math.min(trace.events, until ?? Infinity)),
     }),
   );
   if (flags.failOnOom && result.failures > 0) process.exitCode = 1;
-  if (dump !== undefined)
+  const written: string[] = [];
+  if (dump !== undefined) {
     await writeTo(dump, encodeDump(result, { debugFields, encoding: dumpEncodingOf(dump) }));
+    written.push(
+      `Wrote the state ${stopOnOom && result.failures > 0 ? "at the failure" : "at the end"} to ${dump}.`,
+    );
+  }
+  if (oomLog !== undefined) {
+    await writeTo(oomLog, reports);
+    written.push(`Wrote ${plural(reports.length, "report")} to ${oomLog}.`);
+  }
 
-  if (flags.json) return print([jsonText({ ...result, notes: caveats(trace) })]);
+  if (flags.saveTrace !== undefined) {
+    const format = traceOutputOf(flags.saveTrace) ?? "csv";
+    await saveTrace(flags.saveTrace, format, firstEvents(trace, result.events), settingChoices(flags));
+    written.push(`Wrote ${plural(result.events, "event")} to ${flags.saveTrace}.`);
+  }
+
+  if (flags.json) return print(jsonLines({ ...result, notes: caveats(trace) }));
   const summary = replaySummary(title, trace, result);
-  return dump === STANDARD_STREAM ? print(withoutColour(summary), process.stderr) : print(summary);
+  if ([dump, oomLog, flags.saveTrace].includes(STANDARD_STREAM))
+    return print(withoutColour(summary), process.stderr);
+  return print([...summary, ...(written.length > 0 ? ["", ...written.map(asText)] : [])]);
 }

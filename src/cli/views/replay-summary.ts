@@ -1,13 +1,12 @@
 import { formatAddress, formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
 import { chunkViews } from "../../dump/chunk-views.js";
-import { occupancyBar } from "../../dump/occupancy.js";
+import { BAR_LEGEND, occupancyBar } from "../../dump/occupancy.js";
 import type { ReplayResult } from "../../replay/replay.js";
 import type { Fidelity } from "../../replay/simulation.js";
+import { caveats } from "../../trace/caveats.js";
 import type { Trace } from "../../trace/trace.js";
 import { asText, colour, fields, wrapped } from "../terminal.js";
 import { settingsLine } from "./settings-line.js";
-
-export const BAR_LEGEND = "* requested   x padding   _ free";
 
 export function replaySummary(title: string, trace: Trace, result: ReplayResult): string[] {
   const { events, peakBytesInUse, settings, fragmentation } = result;
@@ -44,20 +43,6 @@ export function replaySummary(title: string, trace: Trace, result: ReplayResult)
     ...(result.poolBytes > 0 ? [colour.dim(BAR_LEGEND)] : []),
     ...caveats(trace).flatMap((note, index) => [...(index === 0 ? [""] : []), ...wrapped(note)]),
   ];
-}
-
-/** What limits the trust that a result on this trace deserves. */
-export function caveats(trace: Trace): string[] {
-  const notes = [...trace.notes];
-  if (trace.start) {
-    notes.push(
-      "The trace starts in mid-run, so the layout of its pool is a guess and simulated figures are estimates. " +
-        "For exact ones, start the profiler before the program makes its first tensor.",
-    );
-  }
-  if (trace.omitsFailures)
-    notes.push("A profile never records a failed request, so a run that died can look healthy.");
-  return notes;
 }
 
 function failures({ failures, firstFailures: [first] }: ReplayResult): string {

@@ -1,0 +1,89 @@
+import { sumOf } from "../base/arrays.js";
+import { type ChunkView, countBySize, splitIntoRegions } from "../dump/chunk-views.js";
+import { liveBytes, type Snapshot } from "../dump/snapshot.js";
+
+/** A stretch of the pool, and the live chunks in it. */
+export interface Stretch {
+  address: number;
+  size: number;
+  liveBytes: number;
+  chunks: ChunkView[];
+}
+
+/** Live chunks that share an op or, where there are no names, a size. */
+export interface Holder {
+  op: string | null;
+  size: number | null;
+  chunks: number;
+  bytes: number;
+}
+
+/** A region counts as pinned when no more than this share of it is live. */
+const PINNED_SHARE = 0.1;
+
+/** The place for `request` bytes that would take the fewest live bytes to clear. Null if no region is that large. */
+export function cheapestWindow(chunks: readonly ChunkView[], request: number): Stretch | null {
+  let best: { first: number; last: number; live: number } | null = null;
+  let first = 0;
+  let span = 0;
+  let live = 0;
+  for (const [last, chunk] of chunks.entries()) {
+    if (chunk.startsRegion) [first, span, live] = [last, 0, 0];
+    span += chunk.size;
+    if (chunk.inUse) live += chunk.size;
+    for (; first < last && span - chunks[first].size >= request; first++) {
+      span -= chunks[first].size;
+      if (chunks[first].inUse) live -= chunks[first].size;
+    }
+    if (span >= request && live < (best?.live ?? Infinity)) best = { first, last, live };
+  }
+  return best && { ...stretchOf(chunks.slice(best.first, best.last + 1)), size: request };
+}
+
+/** The regions that only a few small chunks, or none, keep from being given back. Largest first. */
+export function nearlyEmptyRegions(chunks: readonly ChunkView[]): Stretch[] {
+  const regions = splitIntoRegions(chunks).map(stretchOf);
+  if (regions.length < 2) return [];
+  return regions
+    .filter((region) => region.liveBytes <= region.size * PINNED_SHARE)
+    .sort((a, b) => b.size - a.size);
+}
+
+/** Largest first. */
+export function holdersByOp(chunks: readonly ChunkView[]): Holder[] {
+  const holders = new Map<string | null, Holder>();
+  for (const { inUse, op, size } of chunks) {
+    if (!inUse) continue;
+    const holder = holders.get(op) ?? { op, size: null, chunks: 0, bytes: 0 };
+    holder.chunks++;
+    holder.bytes += size;
+    holders.set(op, holder);
+  }
+  return [...holders.values()].sort((a, b) => b.bytes - a.bytes);
+}
+
+export function holdersBySize({ chunks, complete, inUseBySize }: Snapshot): Holder[] {
+  const counts = !complete && inUseBySize.length > 0 ? inUseBySize : countBySize(chunks ?? []);
+  return counts
+    .map(({ size, count }) => ({ op: null, size, chunks: count, bytes: size * count }))
+    .sort((a, b) => b.bytes - a.bytes);
+}
+
+/** By op, if the named chunks say as much as the sizes do. */
+export function holders(snapshot: Snapshot): Holder[] {
+  const chunks = snapshot.chunks ?? [];
+  const bySize = holdersBySize(snapshot);
+  const hasNames = chunks.some((chunk) => chunk.inUse && chunk.op !== null);
+  return hasNames && liveBytes(chunks) >= sumOf(bySize, (holder) => holder.bytes)
+    ? holdersByOp(chunks)
+    : bySize;
+}
+
+function stretchOf(chunks: ChunkView[]): Stretch {
+  return {
+    address: chunks[0].address,
+    size: sumOf(chunks, (chunk) => chunk.size),
+    liveBytes: liveBytes(chunks),
+    chunks: chunks.filter((chunk) => chunk.inUse),
+  };
+}

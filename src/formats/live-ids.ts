@@ -17,9 +17,13 @@ export class LiveIds<Id> {
     throw badInput(`id ${quote(id)} is allocated again while it is still live`);
   }
 
+  wasFreed(id: Id): boolean {
+    return this.slots.get(id) === FREED;
+  }
+
   /** The error for a free that `take` could not match. */
   notLive(id: Id): BfcError {
-    if (this.slots.has(id)) return badInput(`double free: id ${quote(id)} is already freed`);
+    if (this.wasFreed(id)) return badInput(`double free: id ${quote(id)} is already freed`);
     return badInput(`free of unknown id ${quote(id)}: no live allocation has it`);
   }
 

@@ -34,7 +34,8 @@ export const mallocLab: Format = {
         throw badInput(`${quote(text)} is not one of a ID SIZE, f ID and r ID SIZE`);
       }
       const slot = live.take(id);
-      if (slot === undefined && id !== NULL_ID && verb === "f") throw live.notLive(id);
+      // A realloc of an id that was never used is realloc(NULL), which newer traces have.
+      if (slot === undefined && id !== NULL_ID && (verb === "f" || live.wasFreed(id))) throw live.notLive(id);
       // BFC cannot resize, so the new block is taken while the old one is live, as a copy needs.
       if (verb === "r") allocate(id, size);
       if (slot !== undefined) out.free(slot);

@@ -4,7 +4,8 @@ import { type Head, MAX_PROTOBUF_BYTES, readWhole } from "./byte-stream.js";
 import type { Format } from "./format.js";
 import { MAX_DOCUMENT_BYTES } from "./text-stream.js";
 
-const JSON_FIELD = /^\s*\{[\s\S]*?"(?:allocator_?name|bin_?summary|chunk|snap_?shot|num_?allocs)"\s*:/i;
+const JSON_FIELD =
+  /^\s*\{\s*(?:"allocator_?name"\s*:\s*"|"(?:bin_?summary|chunk|snap_?shot)"\s*:\s*\[|"stats"\s*:\s*\{\s*["}])/i;
 const TEXT_FIELD =
   /^(?:\s*#.*\n)*\s*(?:allocator_name\s*:\s*["']|(?:bin_summary|chunk|snap_shot|stats)[\s:]*[{<[])/;
 
@@ -37,8 +38,7 @@ function startsLikeDump({ bytes }: Head): boolean {
 }
 
 export const binaryDump = dumpFormat("dump", "binary", startsLikeDump);
-// Only the opening is searched, since a notebook or a job log may mention these names further on.
-export const jsonDump = dumpFormat("dump-json", "json", ({ text }) => JSON_FIELD.test(text.slice(0, 200)));
+export const jsonDump = dumpFormat("dump-json", "json", ({ text }) => JSON_FIELD.test(text));
 export const textDump = dumpFormat("dump-text", "text", ({ text }) =>
   TEXT_FIELD.test(text.slice(0, 2000).replaceAll("\r", "")),
 );

@@ -27,6 +27,7 @@ export class TraceBuilder {
   private batch = new EventBatch(FIRST_BATCH);
   private readonly idleSlots: number[] = [];
   private slotCount = 0;
+  private firstFailure: number | null = null;
 
   constructor(labels = new LabelTable()) {
     this.labels = labels;
@@ -40,6 +41,7 @@ export class TraceBuilder {
   }
 
   failedRequest(bytes: number, op = 0, step = 0): void {
+    this.firstFailure ??= this.events;
     this.append(FAILED_ALLOC, 0, bytes, op, step);
   }
 
@@ -99,6 +101,7 @@ export class TraceBuilder {
       ...facts,
       events: this.events,
       hasAddresses: batches.some((batch) => batch.address !== null),
+      firstFailure: this.firstFailure,
       labels: this.labels,
       batches: () => batches,
     };

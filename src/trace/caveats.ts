@@ -1,8 +1,15 @@
-import type { TraceFacts } from "./trace.js";
+import { plural } from "../base/units.js";
+import type { Trace } from "./trace.js";
 
 /** What limits the trust that a result on this trace deserves. */
-export function caveats(trace: TraceFacts): string[] {
+export function caveats(trace: Trace): string[] {
   const notes = [...trace.notes];
+  if (trace.firstFailure !== null) {
+    notes.push(
+      `The recorded run failed after ${plural(trace.firstFailure, "event")}. What it would have needed beyond that ` +
+        "request is not in the trace, so a setting that works here is only known to get that far.",
+    );
+  }
   if (trace.start) {
     notes.push(
       "The trace starts in mid-run, so the layout of its pool is a guess and simulated figures are estimates. " +

@@ -1,3 +1,4 @@
+import { BfcError } from "../base/errors.js";
 import { EventBatch, FAILED_ALLOC } from "./events.js";
 import type { Trace } from "./trace.js";
 
@@ -6,6 +7,20 @@ export interface FailedRequest {
   after: number;
   bytes: number;
   op: string | null;
+}
+
+const MAX_EVENTS_IN_MEMORY = 200_000_000;
+
+/** A replay streams a workload of any length. Work that goes over the events again must hold them. */
+export function checkFitsInMemory(trace: Trace): Trace {
+  if (trace.events <= MAX_EVENTS_IN_MEMORY) return trace;
+  throw new BfcError("limit-exceeded", "this works on 200 million events at most; replay has no such limit");
+}
+
+/** The same trace, without a workload's cost of making the events anew for each pass. */
+export function inMemory(trace: Trace): Trace {
+  const batches = [...checkFitsInMemory(trace).batches()];
+  return { ...trace, batches: () => batches };
 }
 
 export function firstEvents(trace: Trace, count: number): Trace {
@@ -18,18 +33,12 @@ export function firstEvents(trace: Trace, count: number): Trace {
       if (left <= 0) return;
     }
   }
-  return { ...trace, events: count, batches };
-}
-
-/** The index of the first request that failed when it was recorded; null if none did. */
-export function firstRecordedFailure(trace: Trace): number | null {
-  let before = 0;
-  for (const { kind, length } of trace.batches()) {
-    const index = kind.subarray(0, length).indexOf(FAILED_ALLOC);
-    if (index >= 0) return before + index;
-    before += length;
-  }
-  return null;
+  return {
+    ...trace,
+    events: count,
+    firstFailure: (trace.firstFailure ?? count) < count ? trace.firstFailure : null,
+    batches,
+  };
 }
 
 export function withFailedRequests(trace: Trace, given: readonly FailedRequest[]): Trace {
@@ -57,6 +66,7 @@ export function withFailedRequests(trace: Trace, given: readonly FailedRequest[]
   return {
     ...trace,
     events: trace.events + next,
+    firstFailure: Math.min(trace.firstFailure ?? Infinity, requests[0].after),
     omitsFailures: false,
     labels: {
       text: (index) => (index < 0 ? (requests[-1 - index].op ?? undefined) : labels.text(index)),

@@ -1,3 +1,4 @@
+import { badOption } from "../base/errors.js";
 import type { Labels } from "../base/labels.js";
 import type { EventBatch } from "./events.js";
 
@@ -60,6 +61,8 @@ export interface Trace extends TraceFacts {
   /** The number of events. */
   readonly events: number;
   readonly hasAddresses: boolean;
+  /** The index of the first request that failed when it was recorded; null if none did. */
+  readonly firstFailure: number | null;
   readonly labels: Labels;
   /** The events from the start. A workload makes them as they are asked for. */
   batches(): Iterable<EventBatch>;
@@ -74,3 +77,8 @@ export const NO_FACTS: TraceFacts = {
   omitsFailures: false,
   notes: [],
 };
+
+export function checkTrace(trace: Trace): Trace {
+  if (typeof trace?.batches === "function") return trace;
+  throw badOption("expected one trace, such as readTraces lists");
+}

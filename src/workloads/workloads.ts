@@ -51,7 +51,15 @@ export function workload(name: string, options: WorkloadOptions = {}): Trace {
       }
     }
   }
-  return { ...NO_FACTS, settings: definition.settings ?? {}, events, hasAddresses: false, labels, batches };
+  return {
+    ...NO_FACTS,
+    settings: definition.settings ?? {},
+    events,
+    hasAddresses: false,
+    firstFailure: null,
+    labels,
+    batches,
+  };
 }
 
 function checkedValue(option: string, parameter: Parameter, value: number | string): number | string {

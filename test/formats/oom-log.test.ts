@@ -183,3 +183,21 @@ test("a header and a bar, as JAX logs them, give a request and no verdict", asyn
   expect(report.explanation).toContain("at least 9% of the pool was free, and that no free chunk reached 7%");
   expect(report.advice[0]).toContain("TF_CPP_MIN_LOG_LEVEL=0");
 });
+
+test("the head of one report is not given the statistics of another", async () => {
+  const head = formatOomLog(poolOf("aaaaaa."), 3000).split("\n").slice(0, 25);
+  const tail = formatOomLog(poolOf("a.b.c.d"), 2000).split("\n").slice(-13);
+  expect(await snapshotsOf([...head, "...", ...tail].join("\n"))).toMatchObject([
+    { request: [3072, 3072], bytesInUse: null },
+    { request: null, bytesInUse: 4096 },
+  ]);
+});
+
+test.each(['{"model": "vgg", "chunk": 512}', "id,start,end,label", "| id | event | time |"])(
+  "a log may open with %s",
+  async (line) => {
+    expect(await snapshotsOf(`${line}\n${formatOomLog(poolOf("aa.b"), 3000)}`)).toMatchObject([
+      { complete: true },
+    ]);
+  },
+);

@@ -60,6 +60,8 @@ test.each([
   ["id,lower,upper,size\na,3,2,10\n", "line 2: the buffer's lifetime ends before"],
   ["id,lower,upper,size\na,0,5,10\na,2,3,10\n", 'line 3: id "a" is allocated again'],
   ["1\n3\na 0 8\nf 0\nf 0\n", "line 5: double free"],
+  ["1\n3\na 0 8\nf 0\nr 0 9\n", "line 5: double free"],
+  ["id,lower,upper,size\n#1,0,5\n", "line 2: the row is too short"],
   ["1\n3\na 0 8\nf 0\n", "line 4: the file is cut off"],
   ["1\n1\na 0 -8\n", 'line 3: "-8" is negative'],
   ['{"event":"alloc","id":1,"bytes":8}\n{"event":"free","id":2}\n', "line 2: free of unknown id"],
@@ -132,7 +134,7 @@ test("--oom puts a log's failures back at their moments", () => {
     failures: 2,
     firstFailures: [{ event: 17008 }, { event: 17129 }],
     fidelity: { firstMismatch: null },
-    notes: [],
+    notes: [expect.stringContaining("failed after 17,008 events")],
   });
   const other = cli([
     "replay",
@@ -201,4 +203,13 @@ describe.runIf(hasCorpus)("the corpus", () => {
     const [trace] = await readTraces(recording("mlp-vlog4").read("vlog4.log.gz"));
     expect(replay(trace).fidelity).toMatchObject({ compared: 1318, matched: 1318 });
   });
+});
+
+test("each run in one verbose log keeps its own name and limit", async () => {
+  const died = String(gunzipSync(readFileSync(fixture("recordings/oom-mlp-fragmentation/vlog3.log.gz"))));
+  const traces = await readTraces(Buffer.from(level4.replace(/.*mem-debug.*\n/g, "") + died));
+  expect(traces.map(({ allocator, settings }) => [allocator, settings.limit])).toEqual([
+    ["bfc_cpu_allocator_for_gpu", undefined],
+    ["run2/bfc_cpu_allocator_for_gpu", 10 * 2 ** 20],
+  ]);
 });

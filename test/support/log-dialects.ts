@@ -78,6 +78,11 @@ export const HARMLESS = {
   decoys: (text) =>
     `Size: 4096\nLimit: 7\n${"_".repeat(100)}\n${text.replace(/\n(?=.*Summary of)/, "\n Size: 12 B\n")}${"*".repeat(100)}\n`,
   notebook: (text) => JSON.stringify({ cells: [{ outputs: [{ text: text.split(/(?<=\n)/) }] }] }, null, 1),
+  "cloud log": (text) =>
+    text
+      .split("\n")
+      .map((textPayload) => JSON.stringify({ textPayload, severity: "ERROR" }))
+      .join("\n"),
   "json log": (text) =>
     text
       .split(/(?<=\n)/)

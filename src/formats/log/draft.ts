@@ -27,6 +27,7 @@ export interface BinLine {
   start: number;
   chunks: number;
   chunksInUse: number;
+  inUse: Range | null;
   requested: Range | null;
 }
 
@@ -81,7 +82,27 @@ export class Draft {
     );
   }
 
-  finish(): Snapshot {
+  /** One snapshot, or two where a cut has joined the head of one report to the tail of another. */
+  finish(): Snapshot[] {
+    const whole = this.snapshot();
+    if (!this.contradictsItsTotals()) return [whole];
+    const { line, allocator, framework, request, op, chunks, lastAction } = whole;
+    const head = { line, allocator, framework, request, op, chunks, lastAction };
+    return [
+      { ...BLANK_SNAPSHOT, ...head },
+      { ...whole, allocator: null, request: null, op: null, chunks: null, lastAction: null, padding: null },
+    ];
+  }
+
+  private contradictsItsTotals(): boolean {
+    const { bytesInUse } = this.facts;
+    if (bytesInUse === null || this.isInterleaved || this.isComplete()) return false;
+    const inBins = (end: 0 | 1): number => sumOf(this.bins, (bin) => bin.inUse?.[end] ?? Number.NaN);
+    const binsFallShort = this.hasOwnBins() && inBins(1) > 0 && inBins(1) < bytesInUse;
+    return inBins(0) > bytesInUse || binsFallShort;
+  }
+
+  private snapshot(): Snapshot {
     const chunks = this.chunks.sort((a, b) => a.address - b.address);
     markRegions(chunks);
     const complete = this.isComplete();

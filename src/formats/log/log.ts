@@ -12,21 +12,20 @@ export const log: Format = {
   detect: () => true,
   async read({ head, body }, { onSnapshot }) {
     if (isBinary(head.text)) throw badInput("it is binary data, but neither a MemoryDump nor a profile");
-    const limits = new Map<string | null, number>();
     const verbose = new VerboseLog();
     const reports = new OomReports(
       (snapshot) => {
-        if (snapshot.limit !== null) limits.set(snapshot.allocator, snapshot.limit);
+        verbose.noteReport(snapshot);
         onSnapshot?.(snapshot);
       },
-      (allocator, op) => verbose.noteFailedOp(allocator, op),
+      (header) => verbose.noteHeader(header),
     );
     const scanner = new Scanner([...verbose.phrases(), ...reports.phrases()]);
     for await (const piece of textPieces(body, false)) scanner.add(piece);
     scanner.end();
     reports.end();
 
-    const contents = { traces: verbose.traces(limits), snapshots: reports.open.count };
+    const contents = { traces: verbose.traces(), snapshots: reports.open.count };
     if (contents.traces.length + contents.snapshots > 0) return contents;
     if (reports.warnings > 0) {
       const remark =

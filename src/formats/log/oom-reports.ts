@@ -11,14 +11,14 @@ import { detached, type Found, type Phrase, pattern } from "./scanner.js";
 export const NO_NEXT_CHUNK = "18446744073709551615";
 
 const WARNING = pattern`an out of memory trying to allocate %(?: with freed_by_count|\. The caller)`;
-const HEADER = pattern`Allocator \(([^()\r\n]{0,200})\) ran out of memory trying to allocate (%)(?! with freed|\. The caller)(?: \(rounded to #\))?(?:\s?requested by op(?=([^\r\n]{0,1000})))?`;
+const HEADER = pattern`Allocator \(([^()\r\n]{0,200})\) ran out of memory trying to allocate (%)(?! w\s?i\s?t\s?h|\. The caller)(?: \(rounded to #\))?(?:\s?requested by op(?=([^\r\n]{0,1000})))?`;
 const LATE_REQUEST = pattern`Ran out of memory trying to allocate (%)\. See logs`;
-const BIN = pattern`Bin \(#\): Total Chunks: #, Chunks in use: #\.(?: % allocated for chunks\. % in use in bin\. (%) client-requested)?`;
+const BIN = pattern`Bin \(#\): Total Chunks: #, Chunks in use: #\.(?: % allocated for chunks\. (%) in use in bin\. (%) client-requested)?`;
 const CHUNK = pattern`(InUse|Chunk|Free) at (?:0x)?([0-9a-fA-F]{1,16}) (?:next # )?of size #(?: by op\s([^\r\n]{0,1000}?)\s?action_count # step #)?(?: next #)?(?: freed_at_count #)?`;
 const TOTALS = pattern`(?:total_region_allocated_bytes_|Total bytes in pool): # memory_limit_: # available(?: bytes: -?\d+ curr_region_allocation_bytes_: #)?`;
 const BAR = `(?<![*_x])([*_x]{100})(?![*_x])|(${EMPTY_POOL_BAR})`;
 
-const AFTER_OP = /If the cause is memory|Current allocation summary|\\n/;
+const AFTER_OP = /If the cause is memory|Current allocation summary|\\n|"[,}]/;
 const NOT_AN_OP = /bfc_allocator|\.cc:\d|[*_x]{20}|Allocator[ (]|Bin \(|RESOURCE_EXHAUSTED|^\W*$/;
 const RANK = /\[\d+,\d+\]<std\w+>|\[rank\d+\]|\bpid=\d+/g;
 const THREAD = /[IWEF]\d{4} [\d:.]+\s+(\d+) \S+\]\s*$/;
@@ -38,7 +38,7 @@ export class OomReports {
   /** A limit waits for the bytes in use below it, which tell whose statistics these are. */
   private limits: number[] = [];
   private statisticWidth = 0;
-  private readonly onHeader: (allocator: string, op: string | null) => void;
+  private readonly onHeader: (header: Snapshot) => void;
 
   constructor(onSnapshot: (snapshot: Snapshot) => void, onHeader: OomReports["onHeader"]) {
     this.onHeader = onHeader;
@@ -53,7 +53,7 @@ export class OomReports {
       [HEADER, (found) => this.header(found)],
       [WARNING, () => this.warnings++],
       [LATE_REQUEST, (found) => this.lateRequest(found)],
-      [pattern`BFCAllocator dump for (\S{1,200})(?=\s)`, (found) => this.title(found)],
+      [pattern`BFCAllocator dump for ([^\s"]{1,200})(?=[\s"])`, (found) => this.title(found)],
       [pattern`Bin for (%) was`, (found) => this.requestBin(found)],
       [TOTALS, (found) => this.totals(found)],
       [pattern`\bLimit: #`, (found) => this.limit(found)],
@@ -100,7 +100,7 @@ export class OomReports {
     const { facts } = draft;
     facts.request = isCount(Number(rounded)) ? exactRequest(Number(rounded)) : roundedRange(size);
     facts.op = opName(afterOp ?? "");
-    this.onHeader(name, facts.op);
+    this.onHeader(facts);
     // Only TensorFlow names the op, and Abseil's prefix is rare in its logs.
     facts.framework =
       frameworkOf(found.before) ?? (facts.op ? "tensorflow" : THREAD.test(found.before) ? "jax" : null);
@@ -125,8 +125,8 @@ export class OomReports {
       const last = bins.at(-1)?.start ?? MIN_CHUNK_SIZE / 2;
       return start > last ? Number(start === 2 * last) : null;
     });
-    const requested = found.parts[3] ? humanSizeRange(found.parts[3]) : null;
-    draft.bins.push({ start, chunks, chunksInUse, requested });
+    const [inUse, requested] = found.parts.slice(3).map((size) => (size ? humanSizeRange(size) : null));
+    draft.bins.push({ start, chunks, chunksInUse, inUse, requested });
   }
 
   private requestBin(found: Found): void {

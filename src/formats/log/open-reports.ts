@@ -75,10 +75,11 @@ export class OpenReports {
   private closeWhile(isDone: (oldest: Draft) => boolean): void {
     while (this.drafts.length > 0 && isDone(this.drafts[0])) {
       const [draft] = this.drafts.splice(0, 1);
-      if (!draft.isReport) continue;
-      if (++this.count > MAX_REPORTS)
-        throw new BfcError("limit-exceeded", "a log can have a million reports at most");
-      this.onSnapshot(draft.finish());
+      for (const snapshot of draft.isReport ? draft.finish() : []) {
+        if (++this.count > MAX_REPORTS)
+          throw new BfcError("limit-exceeded", "a log can have a million reports at most");
+        this.onSnapshot(snapshot);
+      }
     }
   }
 }

@@ -1,110 +1,12 @@
-import { FIRST_REGION_SIZE } from "../../allocator/growth.js";
-import { roundUp } from "../../allocator/sizes.js";
 import { isCount } from "../../base/checks.js";
 import { badInput } from "../../base/errors.js";
-import { formatBytes, plural } from "../../base/units.js";
-import { DEFAULT_SETTINGS, isHostAllocator, PRESETS } from "../../replay/settings.js";
-import { TraceBuilder } from "../../trace/builder.js";
-import type { RecordedRegion, Settings, StartBlock, Trace } from "../../trace/trace.js";
-import { LiveIds } from "../live-ids.js";
-import { pairByReuse } from "./pair-frees.js";
+import type { Snapshot } from "../../dump/snapshot.js";
+import type { Trace } from "../../trace/trace.js";
+import { History } from "./history.js";
 import { detached, type Found, type Phrase, pattern } from "./scanner.js";
 
 // Windows prints a pointer as 16 digits, with no 0x.
 const ENTRY_OR_RETURN = pattern`AllocateRaw (\S{1,200}) #(?:[^\S\r\n](0x[0-9a-f]{1,16}|[0-9A-F]{16}|0|\(nil\))(?![\w:.-]))?`;
-
-/** The history of one allocator, as its lines arrive. */
-class History {
-  readonly out = new TraceBuilder();
-  readonly regions: RecordedRegion[] = [];
-  readonly settings: Partial<Settings> = {};
-  /** Calls to allocate that have not returned, and how many lines came from other threads meanwhile. */
-  openCalls = 0;
-  overlaps = 0;
-  optionalRequests = 0;
-  nextFailureIsOptional = false;
-  failedOp: string | null = null;
-  firstRequest = 0;
-  poolBytes = 0;
-  /** The pool when a region was cut short, which is then the limit. */
-  cappedPool = 0;
-  private readonly name: string;
-  private readonly isFresh: boolean;
-  private readonly slotByAddress = new LiveIds<number>();
-  private readonly slotsBySize = new Map<number, number[]>();
-  private readonly older: StartBlock[] = [];
-  private guesses = 0;
-
-  constructor(name: string, isFresh: boolean) {
-    this.name = name;
-    this.isFresh = isFresh;
-  }
-
-  allocate(bytes: number, address: number, freesHaveAddresses: boolean): void {
-    const slot = this.out.allocate(bytes);
-    this.out.setNumber("address", address);
-    // The line that reveals level 4 follows the first allocation.
-    if (freesHaveAddresses || this.out.events === 1) this.slotByAddress.set(address, slot);
-    if (!freesHaveAddresses && !this.slotsBySize.get(bytes)?.push(slot)) this.slotsBySize.set(bytes, [slot]);
-  }
-
-  fail(bytes: number): void {
-    if (this.nextFailureIsOptional) this.optionalRequests++;
-    else this.out.failedRequest(bytes, this.out.labels.internText(this.failedOp ?? ""));
-    this.nextFailureIsOptional = false;
-    this.failedOp = null;
-  }
-
-  /** Without an address, it takes the newest block of that size, for now. */
-  free(bytes: number, address: number | null): void {
-    const candidates = this.slotsBySize.get(bytes) ?? [];
-    if (address === null && candidates.length > 1) this.guesses++;
-    let slot = address === null ? candidates.pop() : this.slotByAddress.take(address);
-    if (slot === undefined) {
-      slot = this.out.newSlot();
-      this.older.push({ slot, bytes, chunkBytes: roundUp(bytes), address });
-    }
-    this.out.free(slot);
-  }
-
-  holds(bytes: number): boolean {
-    return Boolean(this.slotsBySize.get(bytes)?.length);
-  }
-
-  build(statedLimit: number | undefined): Trace {
-    const { settings, regions, overlaps, guesses, optionalRequests } = this;
-    const isFresh = this.isFresh && this.older.length === 0;
-    if (isFresh && regions.length > 0) {
-      const first = regions[0].size;
-      settings.allowGrowth =
-        isPowerOfTwo(first) && first <= Math.max(FIRST_REGION_SIZE, 2 * this.firstRequest);
-    }
-    const usual = isHostAllocator(this.name) ? PRESETS["tf-cpu"].limit : DEFAULT_SETTINGS.limit;
-    const limit =
-      settings.allowGrowth === false ? regions[0].size : this.cappedPool || Math.max(usual, this.poolBytes);
-    const notes = [
-      guesses > 0 &&
-        `A level 3 log gives no address for a free, so ${plural(guesses, "free")} had to be paired by guess. ` +
-          "Requested bytes are exact, but addresses and fragmentation are not; level 4 has the addresses.",
-      overlaps > 0 &&
-        `Threads overlapped in ${plural(overlaps, "place")}, so some lines may be out of order.`,
-      statedLimit === undefined &&
-        `The log does not state the limit, so ${formatBytes(limit)} is assumed; --limit sets it.`,
-      optionalRequests > 0 &&
-        `Left out: ${plural(optionalRequests, "failed request")} marked "not a failure".`,
-    ];
-    const trace = this.out.build({
-      allocator: this.name,
-      settings: statedLimit === undefined ? settings : { ...settings, limit: statedLimit },
-      assumedSettings: statedLimit === undefined ? { limit } : {},
-      start: isFresh ? null : { blocks: this.older, unknownBytes: 0 },
-      regions: isFresh ? regions : [],
-      notes: notes.filter((note) => note !== false),
-    });
-    if (guesses > 0) pairByReuse(trace);
-    return trace;
-  }
-}
 
 /** Reads the lines of `TF_CPP_VMODULE=bfc_allocator=3`, or 4, into a trace for each allocator. */
 export class VerboseLog {
@@ -114,6 +16,7 @@ export class VerboseLog {
   private readonly current = new Map<string, History>();
   /** Lines about regions name no allocator, and belong to the one named last. */
   private latest: History | null = null;
+  private readonly historyOfReport = new Map<number | null, History>();
   private isLevel4 = false;
   private addressDigits = 0;
 
@@ -131,7 +34,10 @@ export class VerboseLog {
         ({ parts }) => this.historyOf(parts[0]),
       ],
       [pattern`Allocated memory at (\w{1,18}) to (\w{1,18})`, (found) => this.region(found)],
-      [pattern`Deallocate region with ptr = (\w{1,18})`, (found) => this.collection(found)],
+      [
+        pattern`Deallocate region with ptr = (\w{1,18})`,
+        ({ parts }) => this.latest?.returnRegion(Number.parseInt(parts[0], 16)),
+      ],
       [
         pattern`Extending region \w{1,18} of`,
         () => Object.assign(this.latest?.settings ?? {}, { joinRegions: true }),
@@ -144,21 +50,30 @@ export class VerboseLog {
   }
 
   /** A report's header comes just before the line on which its request returns nothing. */
-  noteFailedOp(allocator: string, op: string | null): void {
-    Object.assign(this.current.get(allocator) ?? {}, { failedOp: op });
+  noteHeader({ allocator, op, line }: Snapshot): void {
+    const history = this.current.get(allocator ?? "");
+    if (!history) return;
+    history.failedOp = op;
+    this.historyOfReport.set(line, history);
   }
 
-  traces(limits: ReadonlyMap<string | null, number>): Trace[] {
-    return this.histories
-      .filter(([, { out }]) => out.events > 0)
-      .map(([name, history]) => history.build(limits.get(name)));
+  noteReport({ line, limit }: Snapshot): void {
+    const history = this.historyOfReport.get(line);
+    if (history) history.statedLimit ??= limit ?? undefined;
+    this.historyOfReport.delete(line);
+  }
+
+  traces(): Trace[] {
+    return this.histories.filter(([, { out }]) => out.events > 0).map(([, history]) => history.build());
   }
 
   private begin(given: string, isFresh: boolean): History {
     if (this.histories.length >= 1000) throw badInput("a log can have 1,000 allocators at most");
     const name = detached(given);
     this.isVerbose = true;
-    this.latest = new History(name, isFresh);
+    // A log may hold several runs, and --allocator must be able to tell them apart.
+    const run = this.histories.filter(([earlier]) => earlier === name).length + 1;
+    this.latest = new History(run > 1 ? `run${run}/${name}` : name, isFresh);
     this.histories.push([name, this.latest]);
     this.current.set(name, this.latest);
     return this.latest;
@@ -206,27 +121,11 @@ export class VerboseLog {
 
   private region({ parts }: Found): void {
     const [address, end] = parts.map((pointer) => Number.parseInt(pointer, 16));
-    const history = this.latest;
-    if (!history || !isCount(end) || !isCount(end - address)) return;
-    history.regions.push({ address, size: end - address });
-    history.poolBytes += end - address;
-    if (!isPowerOfTwo(end - address)) history.cappedPool = Math.max(history.cappedPool, history.poolBytes);
-  }
-
-  private collection({ parts }: Found): void {
-    const history = this.latest;
-    if (!history) return;
-    history.settings.garbageCollection = true;
-    history.poolBytes -=
-      history.regions.findLast(({ address }) => address === Number.parseInt(parts[0], 16))?.size ?? 0;
+    if (isCount(end) && isCount(end - address)) this.latest?.addRegion(address, end - address);
   }
 }
 
 function checked(value: number, line: number): number {
   if (!isCount(value)) throw badInput(`line ${line}: a size or an address is above 2^53`);
   return value;
-}
-
-function isPowerOfTwo(size: number): boolean {
-  return size > 0 && 2 ** Math.round(Math.log2(size)) === size;
 }

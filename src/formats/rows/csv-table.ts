@@ -22,10 +22,15 @@ export interface TableHandlers {
 
 /** The delimiter that makes one of the file's first lines a header, if any does. */
 export function findDelimiter({ text }: Head, isHeader: TableHandlers["isHeader"]): string | undefined {
-  for (const line of text.split(/[\r\n]+/)) {
+  const lines = text.split(/[\r\n]+/).filter((line) => line.trim() !== "" && !COMMENT.test(line));
+  for (const [index, line] of lines.entries()) {
     const bare = line.replace(/["']/g, "");
     const found = DELIMITERS.find((delimiter) => isHeader(bare.split(delimiter).map(normalName)));
-    if (found !== undefined && !COMMENT.test(bare)) return found;
+    if (found === undefined || COMMENT.test(bare)) continue;
+    // A job's log may print such a line too, but no rows under it.
+    const isLog =
+      /^(?:\d{4}-\d\d-\d\d |[IWEF]\d{4} )/.test(lines[index + 1] ?? "") && !lines[index + 1].includes(found);
+    if (!isLog) return found;
   }
   return undefined;
 }
@@ -42,7 +47,9 @@ export function columnIndexes<Name extends string>(
   }
   const missing = required.filter((name) => !names.includes(name));
   if (missing.length > 0) {
-    throw badInput(`the header has no ${missing.join(" or ")} column; it needs ${required.join(", ")}`);
+    throw badInput(
+      `the header has no ${missing.join(" or ")} column; it needs ${required.join(", ")} (for a log, give --format log)`,
+    );
   }
   return Object.fromEntries(wanted.map((name) => [name, names.indexOf(name)])) as Record<Name, number>;
 }
@@ -101,10 +108,11 @@ class Table {
     const filledWidth = cells.findLastIndex((cell) => cell.trim() !== "") + 1;
     if (filledWidth === 0) return;
     const isEvent = (): boolean => filledWidth > 1 && cells.some((cell) => EVENT_WORD.test(cell));
+    const isNumbers = (): boolean => cells.slice(1, filledWidth).every((cell) => /^\s*\d+\s*$/.test(cell));
     // A row whose first cell starts with # may be data: an id may be "#1".
     const isComment =
       COMMENT.test(cells[0]) &&
-      (!this.onRow || filledWidth === 1 || (cells.length !== this.width && !isEvent()));
+      (!this.onRow || filledWidth === 1 || (cells.length !== this.width && !isEvent() && !isNumbers()));
     if (isComment) {
       const setting = KEY_AND_VALUE.exec(cells.slice(0, filledWidth).join(this.delimiter));
       if (setting) this.handlers.onSetting?.(setting[1], cellText(setting[3]), setting[2] === ":");

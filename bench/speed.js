@@ -2,21 +2,12 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { BfcAllocator, readTraces, replay } from "bfc-sim";
-import { runOracle } from "../test/oracle/oracle.js";
+import { runOracle, scriptOfTrace } from "../test/oracle/oracle.js";
 import { makeScript } from "../test/oracle/scripts.js";
 import { alternate, fastest, realProfile, report } from "./measure.js";
 
 const EVENTS = 2_000_000;
 const ROUNDS = 3;
-
-function scriptOf(trace, { limit, allowGrowth }) {
-  const lines = [`config limit=${limit} growth=${+allowGrowth}`];
-  for (const { length, kind, slot, bytes } of trace.batches()) {
-    for (let at = 0; at < length; at++)
-      lines.push(kind[at] === 0 ? `a ${slot[at]} ${bytes[at]}` : `f ${slot[at]}`);
-  }
-  return lines.join("\n");
-}
 
 async function synthetic(kind) {
   const script = makeScript(kind, EVENTS);
@@ -38,7 +29,12 @@ async function recorded() {
   const [trace] = await readTraces(readFileSync(path));
   // Naming a direction puts the regions where the oracle's device puts them.
   const options = { ...trace.settings, garbageCollection: false, regions: "up" };
-  return { name, trace, script: scriptOf(trace, options), options };
+  return {
+    name,
+    trace,
+    script: scriptOfTrace(trace, `limit=${options.limit} growth=${+options.allowGrowth}`),
+    options,
+  };
 }
 
 function byReplay({ trace, options }, observer) {

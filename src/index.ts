@@ -4,6 +4,7 @@ export type { AllocatorState, AllocatorStats } from "./allocator/engine.js";
 export { checkInvariants } from "./allocator/invariants.js";
 export type { AllocatorObserver } from "./allocator/observer.js";
 export type { AllocatorOptions } from "./allocator/options.js";
+export { type Fit, type FitOptions, findLimits } from "./analysis/fit.js";
 export { BfcError, type BfcErrorCode } from "./base/errors.js";
 export { type DumpEncoding, decodeDump, encodeDump } from "./dump/codec.js";
 export { formatOomLog } from "./formats/log/write-oom-log.js";

@@ -50,7 +50,7 @@ export function nearlyEmptyRegions(chunks: readonly ChunkView[]): Stretch[] {
 }
 
 /** Largest first. */
-export function holdersByOp(chunks: readonly ChunkView[]): Holder[] {
+export function holdersByOp(chunks: readonly Pick<ChunkView, "inUse" | "op" | "size">[]): Holder[] {
   const holders = new Map<string | null, Holder>();
   for (const { inUse, op, size } of chunks) {
     if (!inUse) continue;

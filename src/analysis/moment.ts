@@ -13,7 +13,7 @@ import { summarizeTrace } from "./trace-summary.js";
 
 /** Finds the moments of dumps and reports in the trace of the same run. */
 export class MomentFinder {
-  private readonly trace: Trace;
+  readonly trace: Trace;
   private readonly isRecorded: boolean;
   private readonly placementsByLimit = new Map<number | null, Placements>();
 

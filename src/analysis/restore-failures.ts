@@ -3,16 +3,18 @@ import { badInput } from "../base/errors.js";
 import { plural } from "../base/units.js";
 import type { Snapshot } from "../dump/snapshot.js";
 import { inferSettings } from "../replay/infer-settings.js";
-import { type FailedRequest, firstRecordedFailure, withFailedRequests } from "../trace/edit.js";
+import { resolveSettings } from "../replay/settings.js";
+import { type FailedRequest, firstEvents, withFailedRequests } from "../trace/edit.js";
 import type { Trace } from "../trace/trace.js";
 import { MomentFinder } from "./moment.js";
+import { findRemedies, type Remedies } from "./remedies.js";
 
 /** Puts the failed requests of a log's reports back into the traces of the same run. */
 export function restoreFailures(traces: readonly Trace[], snapshots: readonly Snapshot[]): Trace[] {
   const reports = snapshots.filter((snapshot) => snapshot.request !== null);
   if (reports.length === 0)
     throw badInput("it names no failed request; --oom takes a log with an out-of-memory report");
-  if (traces.some((trace) => firstRecordedFailure(trace) !== null)) {
+  if (traces.some((trace) => trace.firstFailure !== null)) {
     throw badInput("the trace already has its failed requests, so --oom is not needed");
   }
   const restored = traces.map((trace) => {
@@ -44,4 +46,21 @@ function placed(trace: Trace, reports: readonly Snapshot[]): FailedRequest[] {
     const [least, most] = report.request ?? [0, 0];
     return after === null ? [] : { after, bytes: roundUp((least + most) / 2), op: report.op };
   });
+}
+
+/** Tries other settings on the trace, with a report's failed request put back after `events`. */
+export function remediesForReport(
+  trace: Trace,
+  { request, op, limit, allowGrowth }: Snapshot,
+  events: number,
+): Remedies | null {
+  if (request === null) return null;
+  const failed = inferSettings(
+    withFailedRequests(firstEvents(trace, events), [{ after: events, bytes: request[1], op }]),
+  );
+  const { settings } = resolveSettings(failed, {
+    limit: limit ?? undefined,
+    allowGrowth: allowGrowth ?? undefined,
+  });
+  return findRemedies(failed, settings, events);
 }

@@ -1,5 +1,7 @@
 import type { MomentFinder } from "../analysis/moment.js";
+import type { Remedies } from "../analysis/remedies.js";
 import { type Report, reportOf, signatureOf } from "../analysis/report.js";
+import { remediesForReport } from "../analysis/restore-failures.js";
 import type { Snapshot } from "../dump/snapshot.js";
 
 /** Only so many are printed in full, and only their chunks are kept. */
@@ -14,6 +16,8 @@ export interface Finding {
   repeats: number;
   /** With a trace: the events that had run by then, or null if the moment is not in it. */
   traceEvent?: number | null;
+  /** With a trace, for the first failure: the settings that get past it. */
+  remedies?: Remedies | null;
 }
 
 /** Explains snapshots as a file yields them, and keeps little of each, so that a log may be any size. */
@@ -22,6 +26,7 @@ export class Findings {
   /** Every report in order, with the finding that it has or repeats. */
   readonly all: { finding: Finding; line: number | null }[] = [];
   private readonly bySignature = new Map<string, Finding>();
+  private readonly advised = new Set<MomentFinder>();
   private readonly keepsAll: boolean;
 
   constructor(keepsAll: boolean) {
@@ -44,6 +49,11 @@ export class Findings {
         repeats: 0,
         traceEvent,
       };
+      const isFailure = !["fits", "unknown"].includes(finding.report.verdict);
+      if (finder && traceEvent != null && isFailure && !this.advised.has(finder)) {
+        finding.remedies = remediesForReport(finder.trace, given, traceEvent);
+        this.advised.add(finder);
+      }
       this.distinct.push(finding);
       this.bySignature.set(signature, finding);
     }

@@ -57,9 +57,11 @@ export function* listingView(snapshot: Snapshot, flags: ListingFlags): Generator
       snapshot.complete && chunks ? binTable(chunks) : ["Not every chunk is listed."],
     );
   }
+  const lacksNames = flags.op !== undefined && !chunks?.some((chunk) => chunk.op !== null);
+  const none = lacksNames ? "None: no chunk has an op's name. --trace PROFILE gives them names." : "None.";
   for (const order of ordersOf(flags)) {
     const rows = rowsOf(snapshot, order, flags);
-    yield* section(`Chunks by ${order}`, rows.length > 0 ? chunkTable(rows, snapshot, flags) : ["None."]);
+    yield* section(`Chunks by ${order}`, rows.length > 0 ? chunkTable(rows, snapshot, flags) : [none]);
   }
   if (flags.sizeHistory) {
     yield* section(

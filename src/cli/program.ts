@@ -2,8 +2,10 @@ import { Command, CommanderError } from "commander";
 import { BfcError } from "../base/errors.js";
 import { addConvertCommand } from "./commands/convert.js";
 import { addDiffCommand } from "./commands/diff.js";
+import { addFitCommand } from "./commands/fit.js";
 import { addInspectCommand } from "./commands/inspect.js";
 import { addReplayCommands } from "./commands/replay.js";
+import { addSweepCommand } from "./commands/sweep.js";
 import { withPlainSwitches } from "./listing-flags.js";
 import { asText } from "./terminal.js";
 
@@ -18,6 +20,8 @@ export function buildProgram(version: string): Command {
     .addHelpText("after", "\nExample:\n  bfc-sim run fragmenter --stop-on-oom --dump oom.pb");
   addInspectCommand(program);
   addReplayCommands(program);
+  addFitCommand(program);
+  addSweepCommand(program);
   addDiffCommand(program);
   addConvertCommand(program);
   return program;

@@ -1,12 +1,11 @@
 import { type Chunk, NONE } from "../allocator/chunks.js";
 import { ENGINE } from "../allocator/engine.js";
 import { roundUp } from "../allocator/sizes.js";
-import { BfcError } from "../base/errors.js";
+import { checkFitsInMemory } from "../trace/edit.js";
 import { ALLOC, type EventBatch, FREE } from "../trace/events.js";
 import type { Trace } from "../trace/trace.js";
-import type { Simulation } from "./simulation.js";
+import { type Simulation, UNKNOWN_PIECES } from "./simulation.js";
 
-const MAX_EVENTS = 50_000_000;
 /** The `start` of an allocation older than the trace. */
 export const BEFORE_TRACE = -1;
 
@@ -31,10 +30,8 @@ export class Placements {
   private readonly bySlot: number[] = [];
 
   constructor(trace: Trace) {
-    if (trace.events > MAX_EVENTS) {
-      throw new BfcError("limit-exceeded", "following each allocation works for 50 million events at most");
-    }
-    let capacity = (trace.start?.blocks.length ?? 0) + 1;
+    checkFitsInMemory(trace);
+    let capacity = trace.start ? trace.start.blocks.length + UNKNOWN_PIECES : 0;
     for (const { kind, length } of trace.batches()) {
       for (let index = 0; index < length; index++) if (kind[index] === ALLOC) capacity++;
     }
@@ -124,7 +121,7 @@ export function simulatedPlacements(
     if (chunk !== NONE)
       placements.addOlder(slot, chunks.address(chunk), chunks.size(chunk), chunks.requestedSize(chunk));
   };
-  addOlder(null, simulation.unknownChunk);
+  for (const chunk of simulation.unknownChunks) addOlder(null, chunk);
   for (const { slot } of trace.start?.blocks ?? []) addOlder(slot, simulation.chunkOf(slot));
 
   for (let event = 0; event < trace.events; event++) {

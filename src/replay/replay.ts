@@ -4,7 +4,7 @@ import type { AllocatorObserver } from "../allocator/observer.js";
 import { fragmentationOf } from "../allocator/sizes.js";
 import { checkCount, checkFlag, checkFunction, checkKeys } from "../base/checks.js";
 import { badOption } from "../base/errors.js";
-import type { Settings, Trace } from "../trace/trace.js";
+import { checkTrace, type Settings, type Trace } from "../trace/trace.js";
 import { resolveSettings, SETTING_NAMES, type SettingChoices, type SettingSource } from "./settings.js";
 import { type Failure, type Fidelity, Simulation } from "./simulation.js";
 
@@ -75,8 +75,7 @@ export function startSimulation(trace: Trace, options: ReplayOptions): Simulatio
 
 /** Runs a trace through a fresh allocator. A failed allocation is counted, and its free is skipped. */
 export function replay(trace: Trace, options: ReplayOptions = {}): ReplayResult {
-  if (typeof trace?.batches !== "function")
-    throw badOption("replay takes one trace, such as readTraces lists");
+  checkTrace(trace);
   checkKeys(options, OPTION_NAMES);
   const { until = Infinity, stopOnOom = false, onProgress } = options;
   checkFunction("onProgress", onProgress);

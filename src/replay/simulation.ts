@@ -3,6 +3,7 @@ import { type Device, VirtualDevice } from "../allocator/device.js";
 import { type AllocatorState, ENGINE, Engine } from "../allocator/engine.js";
 import type { AllocatorObserver } from "../allocator/observer.js";
 import { DEFAULT_NAME } from "../allocator/options.js";
+import { roundUp } from "../allocator/sizes.js";
 import { grown } from "../base/arrays.js";
 import { ALLOC, EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../trace/events.js";
 import type { MidRunStart, Settings, Trace } from "../trace/trace.js";
@@ -38,6 +39,8 @@ export interface SimulationOptions {
   /** Put regions where the recording had them, and compare addresses with it. */
   followsRecording?: boolean;
   onFailure?: (failure: Failure, state: AllocatorState) => void;
+  /** Called before anything is allocated, for an observer that looks inside the pool. */
+  onEngine?: (engine: Engine) => void;
   name?: string;
   observer?: AllocatorObserver | null;
 }
@@ -46,6 +49,7 @@ export interface SimulationOptions {
 export type StopCondition = "never" | "failure" | "difference";
 
 const FAILURES_KEPT = 100;
+export const UNKNOWN_PIECES = 64;
 /** Stands in for the op of memory that was in use when a recording began. */
 export const OLDER_THAN_TRACE = "(memory older than the trace)";
 
@@ -60,8 +64,8 @@ export class Simulation implements AllocatorState {
   allocations = 0;
   /** Whether any address, chunk size or failure has differed from the recording. */
   hasDiffered = false;
-  /** The one chunk that stands for the unknown bytes of a mid-run start. */
-  unknownChunk = NONE;
+  /** The chunks that stand for the unknown bytes of a mid-run start. */
+  readonly unknownChunks: Chunk[] = [];
   /** The latest event is at `index` in `batch`. */
   batch = new EventBatch(0);
   index = -1;
@@ -86,6 +90,7 @@ export class Simulation implements AllocatorState {
       direction: regions,
     });
     this[ENGINE] = new Engine({ ...allocatorSettings, name, device, observer }, trace.labels);
+    options.onEngine?.(this[ENGINE]);
     this.batches = trace.batches()[Symbol.iterator]();
     if (trace.start) this.placeStart(trace.start);
   }
@@ -173,7 +178,10 @@ export class Simulation implements AllocatorState {
         this.noteFailure(0, bytes, OLDER_THAN_TRACE);
       return chunk;
     };
-    this.unknownChunk = place(unknownBytes);
+    // One huge request would get a region, or padding, that the real ones never had.
+    const piece = roundUp(unknownBytes / UNKNOWN_PIECES);
+    for (let left = unknownBytes; left > 0; left -= piece)
+      this.unknownChunks.push(place(Math.min(piece, left)));
     for (const { slot, chunkBytes } of blocks) {
       this.reserveSlots(slot + 1);
       this.chunkBySlot[slot] = place(chunkBytes);

@@ -23,3 +23,13 @@ export function runOracle(script, { debug = false, logs = false, args = [] } = {
 }
 
 export const digest = (text) => createHash("sha256").update(text).digest("hex").slice(0, 16);
+
+/** A trace of allocations and frees as a script, under a line of settings. */
+export function scriptOfTrace(trace, config) {
+  const lines = [`config ${config}`];
+  for (const { length, kind, slot, bytes } of trace.batches()) {
+    for (let at = 0; at < length; at++)
+      lines.push(kind[at] === 0 ? `a ${slot[at]} ${bytes[at]}` : `f ${slot[at]}`);
+  }
+  return lines.join("\n");
+}

@@ -62,7 +62,8 @@ async function convert(source: string, target: string, flags: ConvertFlags): Pro
   const wantsDump = isOpen
     ? contents.traces.length === 0 || flags.report !== undefined
     : !TRACE_OUTPUTS.includes(asTrace as TraceOutput);
-  if (wantsDump && !contents.snapshots && contents.traces.length > 0) {
+  const isNamedAsDump = isOpen || flags.to !== undefined || /\.(pb|txtpb|pbtxt)(\.gz)?$/i.test(target);
+  if (wantsDump && contents.traces.length > 0 && !(contents.snapshots && isNamedAsDump)) {
     throw badOption(
       `${target}: a trace goes to .csv, .jsonl, .lifetimes.csv or .json; for a dump of it, use replay --dump`,
     );

@@ -3,7 +3,7 @@ import { FRAMEWORK_NAMES } from "../../analysis/advice.js";
 import { MomentFinder } from "../../analysis/moment.js";
 import { mainTrace, summarizeTrace } from "../../analysis/trace-summary.js";
 import { badOption } from "../../base/errors.js";
-import { formatCount, plural } from "../../base/units.js";
+import { formatBytes, formatCount, plural } from "../../base/units.js";
 import { DamagedDump } from "../../dump/codec.js";
 import { exactRequest, type Framework, type Problem, type Snapshot } from "../../dump/snapshot.js";
 import type { Contents } from "../../formats/format.js";
@@ -21,6 +21,7 @@ import {
 } from "../listing-flags.js";
 import { addTraceFlags, loadContents, loadTraces, type TraceFlags } from "../load-trace.js";
 import { asText, colour, jsonLines, print, warn, wrapped } from "../terminal.js";
+import { remediesView } from "../views/remedies-view.js";
 import { adviceView, reportView } from "../views/report-view.js";
 import { traceTable } from "../views/trace-table.js";
 
@@ -100,8 +101,14 @@ async function inspect(file: string | undefined, flags: InspectFlags): Promise<v
   if (!flags.check) for (const { rule, message } of problems) warn(`Warning: ${rule}: ${message}`);
 
   if (flags.json) {
-    const reports = findings.all.map(({ finding: { report, snapshot, traceEvent }, line }) => ({
-      toJSON: () => ({ ...report, line, traceEvent, ...(snapshot && listingData(snapshot, listing)) }),
+    const reports = findings.all.map(({ finding: { report, snapshot, traceEvent, remedies }, line }) => ({
+      toJSON: () => ({
+        ...report,
+        line,
+        traceEvent,
+        remedies,
+        ...(snapshot && listingData(snapshot, listing)),
+      }),
     }));
     return print(
       jsonLines({ reports, traces: traces.map(summarizeTrace), problems, remark: contents.remark }),
@@ -115,6 +122,16 @@ async function inspect(file: string | undefined, flags: InspectFlags): Promise<v
 }
 
 function withFlags(snapshot: Snapshot, { request, limit, framework }: InspectFlags): Snapshot {
+  if (limit !== undefined && limit < (snapshot.poolBytes ?? 0)) {
+    throw badOption(
+      `--limit is below the pool's size, ${formatBytes(Number(snapshot.poolBytes))}, so it cannot be this allocator's`,
+    );
+  }
+  if (limit !== undefined && snapshot.limit !== null && limit !== snapshot.limit) {
+    warn(
+      `Supposing a limit of ${formatBytes(limit)}. The report states ${formatBytes(snapshot.limit)}, so this verdict is not what happened.`,
+    );
+  }
   return {
     ...snapshot,
     request: request === undefined ? snapshot.request : exactRequest(request),
@@ -151,10 +168,11 @@ function* findingsView({ distinct }: Findings, total: number, flags: InspectFlag
     if (finding.traceEvent === null) {
       yield "";
       yield* wrapped(
-        "This moment was not found in the trace, so its chunks are not named. Is it the same run, and was the profiler on at the time?",
+        "This moment was not found in the trace, so its chunks are not named. It takes a profile or a level 4 log of the same run, recorded at the time.",
       );
     }
     yield* adviceView(finding.report.advice.filter((tip) => !advised.has(tip) && advised.add(tip)));
+    if (finding.remedies !== undefined) yield* remediesView(finding.remedies, snapshot.framework);
     yield* listingView(snapshot, flags);
   }
   if (distinct.length > shown.length) {

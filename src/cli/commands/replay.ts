@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { findRemedies } from "../../analysis/remedies.js";
 import { badOption } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
 import { encodeDump } from "../../dump/codec.js";
@@ -21,6 +22,7 @@ import { addTraceFlags, loadTrace, loadWorkload, type TraceFlags } from "../load
 import { dumpEncodingOf, saveTrace, traceOutputOf } from "../output-formats.js";
 import { withProgress } from "../progress.js";
 import { asText, jsonLines, print, withoutColour } from "../terminal.js";
+import { remediesView } from "../views/remedies-view.js";
 import { replaySummary } from "../views/replay-summary.js";
 import { workloadList } from "../workload-flags.js";
 
@@ -32,6 +34,7 @@ interface ReplayFlags extends SettingFlags, TraceFlags {
   oomLog?: string;
   saveTrace?: string;
   debugFields: boolean;
+  advice: boolean;
   json?: boolean;
   list?: boolean;
 }
@@ -80,6 +83,7 @@ function addReplayFlags(command: Command): Command {
     .option("--dump <file>", "write the last state as a MemoryDump (.pb, .json or .txtpb)", pathFlag)
     .option("--oom-log <file>", "write TensorFlow's report of each of the first ten failures", pathFlag)
     .option("--no-debug-fields", "write what a released TensorFlow does: no op names, steps or history")
+    .option("--no-advice", "do not try other settings after a failure")
     .option("--json", "print the result as JSON");
   return addSettingFlags(addTraceFlags(command));
 }
@@ -120,8 +124,16 @@ async function simulate(trace: Trace, title: string, flags: ReplayFlags): Promis
     written.push(`Wrote ${plural(result.events, "event")} to ${flags.saveTrace}.`);
   }
 
-  if (flags.json) return print(jsonLines({ ...result, notes: caveats(trace) }));
-  const summary = replaySummary(title, trace, result);
+  const [failure] = result.firstFailures;
+  const remedies =
+    failure && flags.advice
+      ? findRemedies(firstEvents(trace, until ?? Infinity), result.settings, failure.event)
+      : undefined;
+  if (flags.json) return print(jsonLines({ ...result, remedies: remedies ?? null, notes: caveats(trace) }));
+  const summary = [
+    ...replaySummary(title, trace, result),
+    ...(remedies === undefined ? [] : remediesView(remedies)),
+  ];
   if ([dump, oomLog, flags.saveTrace].includes(STANDARD_STREAM))
     return print(withoutColour(summary), process.stderr);
   return print([...summary, ...(written.length > 0 ? ["", ...written.map(asText)] : [])]);

@@ -1,0 +1,169 @@
+import { ENGINE } from "../allocator/engine.js";
+import { checkCount, checkKeys } from "../base/checks.js";
+import type { Range } from "../dump/snapshot.js";
+import { resolveSettings, type SettingChoices } from "../replay/settings.js";
+import { Simulation } from "../replay/simulation.js";
+import { caveats } from "../trace/caveats.js";
+import { inMemory } from "../trace/edit.js";
+import { checkTrace, type Settings, type Trace } from "../trace/trace.js";
+import type { Holder } from "./blockers.js";
+import { type PeakDemand, peakDemand, upToFirstFailure } from "./demand.js";
+import { DEFAULT_BUDGET, type Limits, searchLimits } from "./limit-search.js";
+
+const HOLDERS_KEPT = 5;
+
+/** The settings that a search holds fixed. */
+export interface FitOptions extends Omit<SettingChoices, "limit" | "allowGrowth" | "deviceCapacity"> {
+  /** How many events each search may replay before it settles for bounds. Default: 500 million. */
+  budget?: number;
+}
+
+/** The smallest limit, split up as it is at the peak of demand. The four add up to it. */
+export interface Breakdown {
+  requested: number;
+  rounding: number;
+  padding: number;
+  holes: number;
+}
+
+export interface ModeFit extends Limits {
+  breakdown: Breakdown | null;
+}
+
+/** The memory that a trace needs. */
+export interface Fit {
+  preallocated: ModeFit;
+  /** With growth, and regions in the direction of the settings. */
+  growth: ModeFit;
+  growthOtherDirection: ModeFit;
+  /** The safe limits, with growth's for whichever direction needs more. */
+  recommended: { preallocated: number | null; growth: number | null };
+  /** The ops that hold most at the peak of demand. */
+  holders: Holder[];
+  /** How many events the answer covers. */
+  events: number;
+  estimate: boolean;
+  notes: string[];
+}
+
+const OPTION_NAMES = [
+  "preset",
+  "garbageCollection",
+  "fragmentationFraction",
+  "timingCounter",
+  "joinRegions",
+  "regions",
+  "budget",
+];
+
+/** Finds the least limits at which a trace runs, with and without growth. */
+export function findLimits(trace: Trace, options: FitOptions = {}): Fit {
+  checkKeys(options, OPTION_NAMES);
+  return fitWithProgress(checkTrace(trace), options);
+}
+
+export function fitWithProgress(whole: Trace, options: FitOptions, onProbe?: () => void): Fit {
+  const budget = checkCount("budget", options.budget ?? DEFAULT_BUDGET);
+  const { settings } = resolveSettings(whole, options);
+  const trace = inMemory(upToFirstFailure(whole));
+  const peak = peakDemand(trace);
+  const search = (changes: Partial<Settings>): ModeFit => {
+    const chosen = { ...settings, ...changes, deviceCapacity: null };
+    const limits = searchLimits(trace, chosen, peak.roundedBytes, { budget, onProbe });
+    const limit = limits.smallestLimit;
+    return { ...limits, breakdown: limit === null ? null : breakdownAt(trace, { ...chosen, limit }, peak) };
+  };
+  const preallocated = search({ allowGrowth: false });
+  const growth = search({ allowGrowth: true });
+  const growthOtherDirection = search({
+    allowGrowth: true,
+    regions: settings.regions === "up" ? "down" : "up",
+  });
+
+  return {
+    preallocated,
+    growth,
+    growthOtherDirection,
+    recommended: {
+      preallocated: preallocated.safeLimit,
+      growth: worst([growth.safeLimit, growthOtherDirection.safeLimit]),
+    },
+    holders: peak.holders.slice(0, HOLDERS_KEPT),
+    events: trace.events,
+    estimate: trace.start !== null,
+    notes: caveats(whole),
+  };
+}
+
+/** Each run's order of events is one sample. This takes the worst of each figure. */
+export function worstFit(fits: readonly Fit[]): Fit {
+  const mode = (name: "preallocated" | "growth" | "growthOtherDirection"): ModeFit => {
+    const all = fits.map((one) => one[name]);
+    const smallestLimit = worst(all.map((limits) => limits.smallestLimit));
+    const unchecked = all.flatMap((limits) => limits.checkedUpTo ?? []);
+    return {
+      lowerBound: Math.max(...all.map((limits) => limits.lowerBound)),
+      smallestLimit,
+      safeLimit: worst(all.map((limits) => limits.safeLimit)),
+      failingRanges: unionFrom(
+        smallestLimit ?? Infinity,
+        all.flatMap((limits) => limits.failingRanges),
+      ),
+      exact: all.every((limits) => limits.exact),
+      checkedUpTo: unchecked.length > 0 ? Math.min(...unchecked) : null,
+      replays: all.reduce((replays, limits) => replays + limits.replays, 0),
+      breakdown: all.find((limits) => limits.smallestLimit === smallestLimit)?.breakdown ?? null,
+    };
+  };
+  const hungriest = fits.reduce((a, b) => (b.preallocated.lowerBound > a.preallocated.lowerBound ? b : a));
+  return {
+    preallocated: mode("preallocated"),
+    growth: mode("growth"),
+    growthOtherDirection: mode("growthOtherDirection"),
+    recommended: {
+      preallocated: worst(fits.map((one) => one.recommended.preallocated)),
+      growth: worst(fits.map((one) => one.recommended.growth)),
+    },
+    holders: hungriest.holders,
+    events: fits.reduce((events, one) => events + one.events, 0),
+    estimate: fits.some((one) => one.estimate),
+    notes: [...new Set(fits.flatMap((one) => one.notes))],
+  };
+}
+
+export function worst(limits: (number | null)[]): number | null {
+  return limits.includes(null) ? null : Math.max(...limits.map(Number));
+}
+
+function unionFrom(least: number, ranges: Range[]): Range[] {
+  const union: [number, number][] = [];
+  for (const [from, to] of ranges.filter((range) => range[1] >= least).sort((a, b) => a[0] - b[0])) {
+    const last = union.at(-1);
+    if (last && from <= last[1] + 1) last[1] = Math.max(last[1], to);
+    else union.push([Math.max(from, least), to]);
+  }
+  return union;
+}
+
+function breakdownAt(
+  trace: Trace,
+  settings: Settings,
+  { events, roundedBytes, requestedBytes }: PeakDemand,
+): Breakdown {
+  // Taken as the request is served, since one that really failed is freed again at once.
+  let latestSize = 0;
+  const onAllocate = (_address: number, size: number): void => {
+    latestSize = size;
+  };
+  const simulation = new Simulation(trace, settings, { observer: { onAllocate } });
+  simulation.run(events - 1);
+  const before = simulation[ENGINE].bytesInUse;
+  simulation.run(events);
+  const inUse = events === 0 ? before : before + latestSize;
+  return {
+    requested: requestedBytes,
+    rounding: roundedBytes - requestedBytes,
+    padding: inUse - roundedBytes,
+    holes: settings.limit - inUse,
+  };
+}

@@ -1,0 +1,148 @@
+import { NONE } from "../allocator/chunks.js";
+import type { Engine } from "../allocator/engine.js";
+import { FIRST_REGION_SIZE } from "../allocator/growth.js";
+import type { AllocatorObserver } from "../allocator/observer.js";
+import { MIN_CHUNK_SIZE, roundDown, roundUp } from "../allocator/sizes.js";
+import { sumOf } from "../base/arrays.js";
+import { Simulation } from "../replay/simulation.js";
+import type { Settings, Trace } from "../trace/trace.js";
+
+/** One replay, and how far its outcome holds. */
+export interface Probe {
+  fits: boolean;
+  /** The least increase of the limit that could change any decision; Infinity if none could. */
+  slack: number;
+  events: number;
+}
+
+/** Replays until the first failure. The limit must be a multiple of 256, and the device unbounded. */
+export function probe(trace: Trace, settings: Settings): Probe {
+  const observer = new SlackObserver(settings);
+  const simulation = new Simulation(trace, settings, {
+    observer,
+    onEngine: (engine) => observer.attach(engine),
+  });
+  if (simulation.failureCount === 0) simulation.run(Infinity, "failure");
+  return { fits: simulation.failureCount === 0, slack: observer.slack, events: simulation.events };
+}
+
+const NOT_IN_POOL = -1;
+
+/**
+ * Extra bytes of limit would all be in one place. Either they are unused, or they are in the one
+ * region that the limit cut short, where they lengthen one chunk: the elastic one. This follows that
+ * chunk, and at each decision works out how many extra bytes would have tipped it.
+ */
+class SlackObserver implements AllocatorObserver {
+  slack = Infinity;
+  private readonly settings: Settings;
+  private engine!: Engine;
+  private elasticAddress = NOT_IN_POOL;
+  private elasticSize = 0;
+  private elasticIsFree = false;
+  private nextRegionIsElastic = false;
+  /** The rounded size of the request being served; 0 between requests. */
+  private request = 0;
+
+  constructor(settings: Settings) {
+    this.settings = settings;
+    if (settings.allowGrowth) this.tipsAt(FIRST_REGION_SIZE - settings.limit);
+  }
+
+  attach(engine: Engine): void {
+    this.engine = engine;
+  }
+
+  onRequest(_bytes: number, rounded: number): void {
+    this.request = rounded;
+  }
+
+  onChoose(address: number, size: number): void {
+    const { request, engine } = this;
+    if (address === this.elasticAddress) {
+      this.weighRunnerUp(address, size);
+      this.tipsAt(request + Math.min(request, engine.wasteCap) - size);
+      this.elasticIsFree = false;
+    } else if (this.elasticIsFree && (size > request || address > this.elasticAddress)) {
+      this.tipsAt(request - this.elasticSize);
+    }
+    // With a fraction the cap rises with the limit, and a split that it alone forced stops happening.
+    const { fragmentationFraction, limit } = this.settings;
+    const spare = size - request;
+    if (fragmentationFraction > 0 && spare < request && spare >= engine.wasteCap) {
+      this.tipsAt(Math.max(MIN_CHUNK_SIZE, roundDown((spare + 1) / fragmentationFraction - limit)));
+    }
+    this.request = 0;
+  }
+
+  onSplit(address: number, frontSize: number, restSize: number): void {
+    if (address === this.elasticAddress) this.follow(address + frontSize, restSize);
+  }
+
+  onFree(address: number): void {
+    if (address === this.elasticAddress) this.elasticIsFree = true;
+  }
+
+  onMerge(address: number, lowerSize: number, upperSize: number): void {
+    if (address !== this.elasticAddress && address + lowerSize !== this.elasticAddress) return;
+    this.follow(address, lowerSize + upperSize);
+    // A forced merge stops as soon as its result holds the request.
+    this.tipsAt(this.request - this.elasticSize);
+  }
+
+  onExtend(rounded: number, available: number): void {
+    this.nextRegionIsElastic = false;
+    if (this.elasticIsFree) this.tipsAt(rounded - this.elasticSize);
+    if (this.elasticAddress !== NOT_IN_POOL) return;
+    this.tipsAt(rounded - available);
+    let wanted = this.engine.growth.nextRegionSize;
+    while (wanted > 0 && wanted < rounded) wanted *= 2;
+    const takesWholeLimit = !this.settings.allowGrowth || this.settings.limit < FIRST_REGION_SIZE;
+    this.nextRegionIsElastic = takesWholeLimit || available < wanted;
+    if (!takesWholeLimit && rounded <= available) this.tipsAt(wanted - available);
+  }
+
+  onRegionAdded(address: number, size: number): void {
+    if (this.nextRegionIsElastic) this.follow(address, size);
+  }
+
+  onRegionReturned(address: number, size: number): void {
+    if (!this.holdsElastic({ address, size })) return;
+    this.elasticAddress = NOT_IN_POOL;
+    this.elasticIsFree = false;
+  }
+
+  /** Collection was skipped for lack of room, and extra bytes may count towards that room. */
+  onFailure(_bytes: number, rounded: number): void {
+    const { pool } = this.engine;
+    const empty = this.settings.garbageCollection ? pool.emptyRegions() : [];
+    if (empty.some((region) => this.elasticAddress === NOT_IN_POOL || this.holdsElastic(region))) {
+      this.tipsAt(rounded - (this.settings.limit - pool.bytes + sumOf(empty, (region) => region.size)));
+    }
+  }
+
+  /** The elastic chunk stops being the best fit once it outgrows the next best. */
+  private weighRunnerUp(address: number, size: number): void {
+    const { bins, chunks } = this.engine.pool;
+    let chunk = bins.bestFit(size);
+    while (chunks.address(chunk) !== address) chunk = bins.after(chunk);
+    const next = bins.after(chunk);
+    if (next !== NONE)
+      this.tipsAt(chunks.size(next) - size + (chunks.address(next) < address ? 0 : MIN_CHUNK_SIZE));
+  }
+
+  private holdsElastic({ address, size }: { address: number; size: number }): boolean {
+    return address <= this.elasticAddress && this.elasticAddress < address + size;
+  }
+
+  private follow(address: number, size: number): void {
+    this.elasticAddress = address;
+    this.elasticSize = size;
+    this.elasticIsFree = true;
+  }
+
+  /** No increase is needed for a threshold that is already passed, and more only takes it further. */
+  private tipsAt(increase: number): void {
+    if (increase > 0 && increase < this.slack) this.slack = roundUp(increase);
+  }
+}

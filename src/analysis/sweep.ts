@@ -1,0 +1,76 @@
+import { BfcError } from "../base/errors.js";
+import { formatCount } from "../base/units.js";
+import { replay } from "../replay/replay.js";
+import type { Settings, Trace } from "../trace/trace.js";
+
+export const MAX_GRID = 10_000;
+
+/** The values to try for each setting that a sweep varies. */
+export type Axes = {
+  [Name in "limit" | "allowGrowth" | "garbageCollection" | "fragmentationFraction"]: Settings[Name][];
+};
+
+/** One mix of settings, and its replay up to the first failure. */
+export interface SweepRow extends Pick<Settings, keyof Axes> {
+  fits: boolean;
+  firstFailure: { event: number; requestedBytes: number } | null;
+  peakBytesInUse: number;
+  peakPoolBytes: number;
+  /** These two describe the pool where the replay stopped. */
+  regions: number;
+  fragmentation: number | null;
+}
+
+export function checkGridSize(size: number): void {
+  if (size > MAX_GRID) {
+    throw new BfcError(
+      "limit-exceeded",
+      `that is ${formatCount(size)} settings; a sweep can have ${formatCount(MAX_GRID)} at most`,
+    );
+  }
+}
+
+export function gridOf(base: Settings, axes: Axes): Settings[] {
+  checkGridSize(Object.values(axes).reduce((size, values) => size * values.length, 1));
+  return Object.entries(axes).reduce(
+    (grid, [name, values]) =>
+      grid.flatMap((settings) => values.map((value) => ({ ...settings, [name]: value }))),
+    [base],
+  );
+}
+
+export function sweepRow(trace: Trace, settings: Settings): SweepRow {
+  const {
+    firstFailures: [failure],
+    peakBytesInUse,
+    peakPoolBytes,
+    regions,
+    fragmentation,
+  } = replay(trace, { ...settings, stopOnOom: true });
+  const { limit, allowGrowth, garbageCollection, fragmentationFraction } = settings;
+  const firstFailure = failure ? { event: failure.event, requestedBytes: failure.requestedBytes } : null;
+  return {
+    limit,
+    allowGrowth,
+    garbageCollection,
+    fragmentationFraction,
+    fits: !failure,
+    firstFailure,
+    peakBytesInUse,
+    peakPoolBytes,
+    regions,
+    fragmentation,
+  };
+}
+
+/** Those that fit come first, by least memory; then the others, by how far they got. */
+export function ranked(rows: readonly SweepRow[]): SweepRow[] {
+  const reach = (row: SweepRow): number => row.firstFailure?.event ?? Number.MAX_SAFE_INTEGER;
+  return rows.toSorted(
+    (a, b) =>
+      reach(b) - reach(a) ||
+      a.limit - b.limit ||
+      a.peakPoolBytes - b.peakPoolBytes ||
+      a.peakBytesInUse - b.peakBytesInUse,
+  );
+}

@@ -2,9 +2,10 @@
 import { spawnSync } from "node:child_process";
 import { cpus } from "node:os";
 import { fileURLToPath } from "node:url";
+import * as realism from "./realism.js";
 import * as speed from "./speed.js";
 
-const rows = { ...speed.rows };
+const rows = { ...speed.rows, ...realism.rows };
 const [first, second] = process.argv.slice(2);
 
 if (first === "--row") {

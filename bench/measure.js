@@ -9,12 +9,12 @@ export const bin = join(root, "dist/cli/main.js");
 export const scratch = mkdtempSync(join(tmpdir(), "bfc-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
+export const recordingPath = (name) =>
+  join(process.env.BFC_CORPUS ?? join(root, "../shared"), "recordings", name, "profile.xplane.pb.gz");
+
 /** The largest real profile at hand: the corpus's ResNet-50, else the U-Net example. */
 export function realProfile() {
-  const path = join(
-    process.env.BFC_CORPUS ?? join(root, "../shared"),
-    "recordings/resnet50/profile.xplane.pb.gz",
-  );
+  const path = recordingPath("resnet50");
   return existsSync(path)
     ? { name: "resnet50", path }
     : { name: "unet", path: join(root, "examples/unet.xplane.pb.gz") };

@@ -22,7 +22,7 @@ export function addWorkloadFlags(command: Command): Command {
   command
     .addOption(new Option("--seed <s>", "the random seed (default: 1)").helpGroup(group))
     .addOption(
-      new Option("--events <n>", `how many events (default: ${DEFAULT_EVENTS})`)
+      new Option("--events <n>", `how many events (default: ${DEFAULT_EVENTS}, or those of --steps)`)
         .argParser(countFlag)
         .helpGroup(group),
     );

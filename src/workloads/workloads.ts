@@ -6,11 +6,26 @@ import type { EventBatch } from "../trace/events.js";
 import { LabelTable } from "../trace/label-table.js";
 import { NO_FACTS, type Trace } from "../trace/trace.js";
 import type { Parameter, Workload } from "./definition.js";
+import { leak, streams } from "./leak-and-streams.js";
+import { cnn, mlp, transformer } from "./models/networks.js";
+import { serving } from "./models/serving.js";
 import { fragmenter, queue, random, stack } from "./patterns.js";
 import { RandomSource } from "./random-source.js";
 import { training } from "./training.js";
 
-export const WORKLOADS: Readonly<Record<string, Workload>> = { random, stack, queue, fragmenter, training };
+export const WORKLOADS: Readonly<Record<string, Workload>> = {
+  random,
+  stack,
+  queue,
+  fragmenter,
+  training,
+  mlp,
+  cnn,
+  transformer,
+  serving,
+  leak,
+  streams,
+};
 
 export const DEFAULT_EVENTS = 100_000;
 const MAX_SIZE = 2 ** 46;
@@ -19,7 +34,7 @@ const MAX_SIZE = 2 ** 46;
 export interface WorkloadOptions {
   /** Default: 1. A number and its digits are the same seed. */
   seed?: number | string;
-  /** Default: 100,000. */
+  /** Default: 100,000, or as many as the workload's `steps` take. */
   events?: number;
   [option: string]: number | string | undefined;
 }
@@ -35,8 +50,14 @@ export function workload(name: string, options: WorkloadOptions = {}): Trace {
     ]),
   );
   definition.check?.(values);
-  const events = checkCount("events", options.events ?? DEFAULT_EVENTS);
   const seed = String(options.seed ?? 1);
+  const countsSteps = "steps" in values && (options.steps !== undefined || options.events === undefined);
+  const events = countsSteps
+    ? Math.min(
+        eventsOfSteps(definition, values),
+        checkCount("events", options.events ?? Number.MAX_SAFE_INTEGER),
+      )
+    : checkCount("events", options.events ?? DEFAULT_EVENTS);
   const labels = new LabelTable();
 
   function* batches(): Generator<EventBatch> {
@@ -60,6 +81,16 @@ export function workload(name: string, options: WorkloadOptions = {}): Trace {
     labels,
     batches,
   };
+}
+
+/** A workload that has `steps` yields once a step, and every step after the first has as many events. */
+function eventsOfSteps(definition: Workload, values: Record<string, number | string>): number {
+  const out = new TraceBuilder();
+  const generator = definition.generate(out, new RandomSource(""), values);
+  generator.next();
+  const first = out.events;
+  generator.next();
+  return first + (Number(values.steps) - 1) * (out.events - first);
 }
 
 function checkedValue(option: string, parameter: Parameter, value: number | string): number | string {

@@ -13,7 +13,7 @@ const eventsIn = (name, options) => eventsOf(workload(name, { events: 20_000, ..
 describe.each(Object.keys(WORKLOADS))("%s", (name) => {
   test("runs with no options, and leaves a sound pool", () => {
     const result = replay(workload(name));
-    expect(result.events).toBe(100_000);
+    if (!("steps" in WORKLOADS[name].parameters)) expect(result.events).toBe(100_000);
     expect(checkInvariants(result)).toEqual([]);
   });
 

@@ -10,6 +10,8 @@ const layers = {
   replay: ["allocator", "trace"],
   formats: simulation,
   analysis: simulation,
+  fixtures: [...simulation, "workloads", "formats", "analysis"],
+  teach: [...simulation, "workloads", "formats", "analysis"],
 };
 
 export default {

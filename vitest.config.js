@@ -5,7 +5,13 @@ const project = (name, include, exclude = []) => ({ extends: true, test: { name,
 
 export default defineConfig({
   resolve: {
-    alias: [{ find: /^bfc-sim$/, replacement: fileURLToPath(new URL("src/index.ts", import.meta.url)) }],
+    alias: [
+      {
+        find: "bfc-sim/fast-check",
+        replacement: fileURLToPath(new URL("src/fixtures/arbitraries.ts", import.meta.url)),
+      },
+      { find: /^bfc-sim$/, replacement: fileURLToPath(new URL("src/index.ts", import.meta.url)) },
+    ],
   },
   test: {
     setupFiles: ["test/support/setup.ts"],

@@ -7,6 +7,8 @@ export type { AllocatorOptions } from "./allocator/options.js";
 export { type Fit, type FitOptions, findLimits } from "./analysis/fit.js";
 export { BfcError, type BfcErrorCode } from "./base/errors.js";
 export { type DumpEncoding, decodeDump, encodeDump } from "./dump/codec.js";
+export { type BrokenFixture, brokenFixtures } from "./fixtures/broken.js";
+export { type Fixture, type FixtureOptions, fixture, fixtures } from "./fixtures/fixtures.js";
 export { formatOomLog } from "./formats/log/write-oom-log.js";
 export { readTraces } from "./formats/read.js";
 export type { MemoryDump } from "./gen/tensorflow/bfc_memory_map_pb.js";

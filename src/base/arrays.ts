@@ -23,3 +23,13 @@ export function firstIndexWhere(length: number, isPast: (index: number) => boole
   }
   return low;
 }
+
+export function joined(parts: readonly Uint8Array[]): Uint8Array {
+  const whole = new Uint8Array(sumOf(parts, (part) => part.length));
+  let offset = 0;
+  for (const part of parts) {
+    whole.set(part, offset);
+    offset += part.length;
+  }
+  return whole;
+}

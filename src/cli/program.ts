@@ -3,6 +3,7 @@ import { BfcError } from "../base/errors.js";
 import { addConvertCommand } from "./commands/convert.js";
 import { addDiffCommand } from "./commands/diff.js";
 import { addFitCommand } from "./commands/fit.js";
+import { addFixturesCommand } from "./commands/fixtures.js";
 import { addInspectCommand } from "./commands/inspect.js";
 import { addReplayCommands } from "./commands/replay.js";
 import { addSweepCommand } from "./commands/sweep.js";
@@ -24,6 +25,7 @@ export function buildProgram(version: string): Command {
   addSweepCommand(program);
   addDiffCommand(program);
   addConvertCommand(program);
+  addFixturesCommand(program);
   return program;
 }
 

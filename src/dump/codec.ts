@@ -1,6 +1,7 @@
-import { fromBinary, fromJsonString, toBinary, toJsonString } from "@bufbuild/protobuf";
+import { create, fromBinary, fromJsonString, toBinary, toJsonString } from "@bufbuild/protobuf";
 import { fromText, toText } from "@bufbuild/protobuf/txtpb";
 import type { AllocatorState } from "../allocator/engine.js";
+import { joined } from "../base/arrays.js";
 import { checkChoice, checkFlag, checkKeys } from "../base/checks.js";
 import { BfcError, badOption, messageOf } from "../base/errors.js";
 import { type MemoryDump, MemoryDumpSchema } from "../gen/tensorflow/bfc_memory_map_pb.js";
@@ -21,6 +22,9 @@ export class DamagedDump extends BfcError {
     super("invalid-input", `the MemoryDump is truncated or damaged (${detail})`);
   }
 }
+
+const GROUP_SIZE = 4096;
+const CHUNK_ITEMS = /(?<=\n {2}"chunk": \[\n).*?(?=\n {2}\])/s;
 
 // What x86 makes of 0/0 as a 32-bit float. JavaScript engines choose their own bits for NaN.
 const TENSORFLOW_NAN = [0x00, 0x00, 0xc0, 0xff];
@@ -44,11 +48,36 @@ export function encodeMessage(dump: MemoryDump, encoding: DumpEncoding): Uint8Ar
     if (endsWithNan) bytes.set(TENSORFLOW_NAN, bytes.length - 4);
     return bytes;
   }
-  return new TextEncoder().encode(
-    encoding === "json"
-      ? `${toJsonString(MemoryDumpSchema, dump, { prettySpaces: 2 })}\n`
-      : toText(MemoryDumpSchema, dump),
+  const utf8 = new TextEncoder();
+  return joined(
+    Array.from(encoding === "json" ? jsonPieces(dump) : textPieces(dump), (piece) => utf8.encode(piece)),
   );
+}
+
+/** The chunks a few thousand at a time, as a large dump's text is longer than a string can be. */
+function* chunkGroups({ chunk }: MemoryDump): Generator<MemoryDump> {
+  for (let start = 0; start < chunk.length; start += GROUP_SIZE) {
+    yield Object.assign(create(MemoryDumpSchema), { chunk: chunk.slice(start, start + GROUP_SIZE) });
+  }
+}
+
+function* textPieces(dump: MemoryDump): Generator<string> {
+  const { allocatorName, binSummary, snapShot, stats } = dump;
+  yield toText(MemoryDumpSchema, create(MemoryDumpSchema, { allocatorName, binSummary }));
+  for (const group of chunkGroups(dump)) yield toText(MemoryDumpSchema, group);
+  yield toText(MemoryDumpSchema, create(MemoryDumpSchema, { snapShot, stats }));
+}
+
+function* jsonPieces(dump: MemoryDump): Generator<string> {
+  const json = (message: MemoryDump): string => toJsonString(MemoryDumpSchema, message, { prettySpaces: 2 });
+  const [before, after] = json({ ...dump, chunk: dump.chunk.slice(0, 1) }).split(CHUNK_ITEMS);
+  yield before;
+  let separator = "";
+  for (const group of chunkGroups(dump)) {
+    yield separator + json(group).match(CHUNK_ITEMS)?.[0];
+    separator = ",\n";
+  }
+  yield `${after ?? ""}\n`;
 }
 
 /** Reads a dump into the generated message, whose 64-bit fields are bigints. */

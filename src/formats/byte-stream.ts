@@ -1,3 +1,4 @@
+import { joined } from "../base/arrays.js";
 import { BfcError, badInput, badOption, messageOf } from "../base/errors.js";
 import { formatBytes, GiB, KiB } from "../base/units.js";
 
@@ -38,7 +39,7 @@ export async function readWhole(body: Bytes, maxBytes: number): Promise<Uint8Arr
     if (length > maxBytes) throw tooLarge(maxBytes);
     parts.push(part);
   }
-  return joined(parts, length);
+  return joined(parts);
 }
 
 function tooLarge(maxBytes: number): BfcError {
@@ -46,16 +47,6 @@ function tooLarge(maxBytes: number): BfcError {
     "limit-exceeded",
     `it holds more than ${formatBytes(maxBytes)}, the limit for its format`,
   );
-}
-
-function joined(parts: Uint8Array[], length: number): Uint8Array {
-  const whole = new Uint8Array(length);
-  let offset = 0;
-  for (const part of parts) {
-    whole.set(part, offset);
-    offset += part.length;
-  }
-  return whole;
 }
 
 /** Small pieces, so that no reader has to turn a whole file into one string. */
@@ -81,7 +72,7 @@ async function peek(stream: AsyncGenerator<Uint8Array>): Promise<Input> {
     parts.push(next.value);
     length += next.value.length;
   }
-  const start = joined(parts, length);
+  const start = joined(parts);
   async function* body(): AsyncGenerator<Uint8Array> {
     yield start;
     yield* stream;

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { example, root } from "../support/files.js";
+import { example, readJson, root } from "../support/files.js";
 
 const PROGRAM = `
 import { readFileSync, writeFileSync } from "node:fs";
@@ -62,6 +62,18 @@ describe.each([
     writeFileSync(join(cwd, "program.js"), PROGRAM);
     run("node", "program.js", profile);
     expect(isTensorFlowsDump("library.pb")).toBe(true);
+  });
+
+  test("the manual's vitest file passes", () => {
+    const [, code] = /```js\n(\/\/ dump\.test\.js.*?)```/s.exec(
+      readFileSync(join(root, "docs/fixtures.md"), "utf8"),
+    );
+    writeFileSync(join(cwd, "dump.test.js"), code);
+    run("npm", "install", `vitest@${readJson(join(root, "package.json")).devDependencies.vitest}`);
+    expect(JSON.parse(run("node_modules/.bin/vitest", "run", "--reporter=json"))).toMatchObject({
+      success: true,
+      numPassedTests: 18,
+    });
   });
 
   test("the types work in a strict project", () => {

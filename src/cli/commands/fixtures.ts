@@ -1,0 +1,42 @@
+import { mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Command } from "commander";
+import { badOption } from "../../base/errors.js";
+import { plural } from "../../base/units.js";
+import { catalogue } from "../../fixtures/catalogue.js";
+import type { FixtureOptions } from "../../fixtures/fixtures.js";
+import { fileError, STANDARD_STREAM, writeTo } from "../files.js";
+import { countFlag, withExamples } from "../flags.js";
+import { withProgress } from "../progress.js";
+import { asText, print } from "../terminal.js";
+
+export function addFixturesCommand(program: Command): void {
+  const command = program
+    .command("fixtures")
+    .description("write dumps, traces and logs to test a tool on")
+    .argument("<dir>", "where to write them")
+    .option("--seed <s>", "the random seed (default: 1)")
+    .option("--chunks <n>", "add a scenario whose dump has this many chunks", countFlag)
+    .action(writeFixtures);
+  withExamples(command, "fixtures fixtures --chunks 1000");
+}
+
+async function writeFixtures(directory: string, options: FixtureOptions): Promise<void> {
+  if (directory === STANDARD_STREAM) throw badOption("fixtures writes many files, so it needs a directory");
+  let written = 0;
+  await withProgress("Writing files:", async (progress) => {
+    for (const [name, content] of catalogue(options)) {
+      const path = join(directory, name);
+      try {
+        mkdirSync(dirname(path), { recursive: true });
+      } catch (error) {
+        throw fileError(error, dirname(path));
+      }
+      await writeTo(path, content);
+      progress(++written);
+    }
+  });
+  await print([
+    asText(`Wrote ${plural(written, "file")}. ${join(directory, "manifest.json")} describes them.`),
+  ]);
+}

@@ -1,10 +1,13 @@
 import { Command, CommanderError } from "commander";
 import { BfcError } from "../base/errors.js";
+import { OperationError } from "../teach/operations.js";
 import { addConvertCommand } from "./commands/convert.js";
 import { addDiffCommand } from "./commands/diff.js";
+import { addExplainCommand } from "./commands/explain.js";
 import { addFitCommand } from "./commands/fit.js";
 import { addFixturesCommand } from "./commands/fixtures.js";
 import { addInspectCommand } from "./commands/inspect.js";
+import { addQuizCommand } from "./commands/quiz.js";
 import { addReplayCommands } from "./commands/replay.js";
 import { addSweepCommand } from "./commands/sweep.js";
 import { withPlainSwitches } from "./listing-flags.js";
@@ -26,6 +29,8 @@ export function buildProgram(version: string): Command {
   addDiffCommand(program);
   addConvertCommand(program);
   addFixturesCommand(program);
+  addExplainCommand(program);
+  addQuizCommand(program);
   return program;
 }
 
@@ -35,6 +40,14 @@ export async function runProgram(version: string): Promise<void> {
   } catch (error) {
     if (error instanceof BfcError) console.error(`bfc-sim: ${asText(error.message)}`);
     else if (!(error instanceof CommanderError)) throw error;
+    if (error instanceof OperationError) console.error(pointerAt(error));
     process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : BAD_USAGE_OR_INPUT;
   }
+}
+
+function pointerAt({ text, start, end }: OperationError): string {
+  const plain = (from: number, to: number): string =>
+    asText(text.slice(Math.max(0, from), to).replace(/\s/g, " "));
+  const [before, fault] = [plain(start - 40, start), plain(start, Math.min(end, start + 40))];
+  return `  ${before}${fault}${plain(end, end + 20)}\n  ${" ".repeat(before.length)}${"^".repeat(fault.length)}`;
 }

@@ -6,7 +6,7 @@ import { checkCount, checkFlag, checkFunction, checkKeys } from "../base/checks.
 import { badOption } from "../base/errors.js";
 import { checkTrace, type Settings, type Trace } from "../trace/trace.js";
 import { resolveSettings, SETTING_NAMES, type SettingChoices, type SettingSource } from "./settings.js";
-import { type Failure, type Fidelity, Simulation } from "./simulation.js";
+import { type Failure, type Fidelity, Simulation, type SimulationOptions } from "./simulation.js";
 
 /** How to replay. A setting left out comes from the preset, else the trace, else the default. */
 export interface ReplayOptions extends SettingChoices {
@@ -66,11 +66,15 @@ const DEVICE_SETTINGS = ["deviceCapacity", "joinRegions", "regions"] as const;
 const PROGRESS_INTERVAL = 2 ** 19;
 
 /** A simulation on the recording's own regions if the choices leave its settings alone, else on virtual ones. */
-export function startSimulation(trace: Trace, options: ReplayOptions): Simulation {
+export function startSimulation(
+  trace: Trace,
+  options: ReplayOptions,
+  onEngine?: SimulationOptions["onEngine"],
+): Simulation {
   const { settings, isWhatIf } = resolveSettings(trace, options);
   const followsRecording = trace.hasAddresses && trace.start === null && !isWhatIf && !options.device;
   const { device, name, observer, onFailure } = options;
-  return new Simulation(trace, settings, { device, followsRecording, name, observer, onFailure });
+  return new Simulation(trace, settings, { device, followsRecording, name, observer, onFailure, onEngine });
 }
 
 /** Runs a trace through a fresh allocator. A failed allocation is counted, and its free is skipped. */

@@ -1,0 +1,152 @@
+import { createInterface } from "node:readline/promises";
+import type { Command } from "commander";
+import { badOption, quote } from "../../base/errors.js";
+import { formatCount, plural } from "../../base/units.js";
+import { replay } from "../../replay/replay.js";
+import { resolveSettings } from "../../replay/settings.js";
+import { LESSONS, type Lesson } from "../../teach/lessons.js";
+import { Story, storyOfOperations } from "../../teach/narrate.js";
+import { MAX_OPERATIONS, OPERATION_FORMS, parseOperations } from "../../teach/operations.js";
+import { type PlayedPart, playLesson } from "../../teach/play-lesson.js";
+import { caveats } from "../../trace/caveats.js";
+import { STANDARD_STREAM, statOf } from "../files.js";
+import { addSettingFlags, countFlag, type SettingFlags, settingChoices, withExamples } from "../flags.js";
+import { addTraceFlags, loadTrace, type TraceFlags } from "../load-trace.js";
+import { colour, fields, print, wrapped } from "../terminal.js";
+import { settingsLine } from "../views/settings-line.js";
+import { PICTURE_LEGEND, pictureView, stepView } from "../views/story-view.js";
+import { isWorkload } from "../workload-flags.js";
+
+const DEFAULT_EVENTS_TOLD = 3;
+
+interface ExplainFlags extends SettingFlags, TraceFlags {
+  from?: number;
+  until?: number;
+  list?: boolean;
+}
+
+export function addExplainCommand(program: Command): void {
+  const command = program
+    .command("explain")
+    .description("tell what the allocator decides, and why")
+    .argument("[what...]", `a lesson, a trace, or typed operations: ${OPERATION_FORMS}`)
+    .option("--list", "list the lessons")
+    .option(
+      "--from <n>",
+      "the first event to tell, counting from 0 (default: a trace's first failure, else its start)",
+      countFlag,
+    )
+    .option("--until <n>", "stop after n events (default: one after --from)", countFlag)
+    // A free looks like a flag.
+    .allowUnknownOption()
+    .action(explain);
+  withExamples(
+    addSettingFlags(addTraceFlags(command)),
+    "explain",
+    'explain "a=1000 b=4KiB -a c=300" --limit 16KiB',
+    "explain examples/unet.xplane.pb.gz --from 17000 --until 17002",
+  );
+}
+
+async function explain(words: string[], flags: ExplainFlags): Promise<void> {
+  const flag = words.find((word) => word.startsWith("--"));
+  if (flag) throw badOption(`unknown option ${quote(flag)}`);
+  if (flags.list)
+    return print(
+      fields(LESSONS.map(({ name, title }, index) => [`${String(index + 1).padStart(2)}  ${name}`, title])),
+    );
+  const text = words.join(" ").trim();
+  const lesson = LESSONS.find(({ name }, index) =>
+    [name, String(index + 1)].includes(text.toLowerCase() || "1"),
+  );
+  if (lesson) {
+    if (Object.keys(flags).length > 0) throw badOption("a lesson has its own settings, and takes no flags");
+    return giveLesson(lesson);
+  }
+  const isTrace =
+    text === STANDARD_STREAM ||
+    isWorkload(text) ||
+    (text.length < 1000 && !/=.*\s/.test(text) && statOf(text) !== undefined);
+  if (isTrace || /^[^=\s]*(\/|\.[a-z])[^=\s]*$/i.test(text)) return explainTrace(text, flags);
+  if (/^\w[\w-]*$/.test(text)) {
+    throw badOption(`${quote(text)} is not a lesson (see --list), a file, or an operation such as a=1000`);
+  }
+  return print(operationsView(text, flags));
+}
+
+function* operationsView(text: string, flags: ExplainFlags): Generator<string> {
+  const { story, events } = storyOfOperations(text, settingChoices(flags));
+  const { settings, sources } = resolveSettings(parseOperations(text), settingChoices(flags));
+  yield* [
+    ...wrapped(settingsLine(settings, sources).replace("(file)", "(as the operations need)"), "With "),
+    ...wrapped(PICTURE_LEGEND),
+  ];
+  for (let event = flags.from ?? 0; event < Math.min(events, flags.until ?? events); event++) {
+    yield* stepView(story.tell(event), story.where, { showsBefore: true });
+  }
+}
+
+async function explainTrace(source: string, flags: ExplainFlags): Promise<void> {
+  const trace = await loadTrace(source, flags);
+  const choices = settingChoices(flags);
+  const failure =
+    flags.from === undefined && flags.until === undefined
+      ? replay(trace, { ...choices, stopOnOom: true }).firstFailures[0]
+      : undefined;
+  const from = flags.from ?? failure?.event ?? 0;
+  const until = Math.min(
+    trace.events,
+    flags.until ?? from + (flags.from === undefined && !failure ? DEFAULT_EVENTS_TOLD : 1),
+  );
+  if (from >= until)
+    throw badOption(
+      `there is no event from ${from} until ${flags.until ?? "the end"}; the trace has ${plural(trace.events, "event")}`,
+    );
+  if (until - from > MAX_OPERATIONS)
+    throw badOption(`explain tells ${MAX_OPERATIONS} events at most; narrow --from and --until`);
+
+  const story = new Story(trace, choices);
+  await print(wrapped(PICTURE_LEGEND));
+  for (let event = from; event < until; event++) {
+    await print(
+      stepView(story.tell(event), story.where, {
+        showsBefore: true,
+        number: `Event ${formatCount(event)}: `,
+      }),
+    );
+  }
+  await print(caveats(trace).flatMap((note) => ["", ...wrapped(note)]));
+}
+
+async function giveLesson(lesson: Lesson): Promise<void> {
+  const index = LESSONS.indexOf(lesson);
+  await print([
+    colour.bold(`Lesson ${index + 1} of ${LESSONS.length}: ${lesson.title}`),
+    ...wrapped(PICTURE_LEGEND).map(colour.dim),
+  ]);
+  const parts = playLesson(lesson);
+  for (const part of parts) {
+    await print(partView(part));
+    if (part !== parts.at(-1) && (part.scene || part.steps.length > 0)) await pause();
+  }
+  const next: Lesson | undefined = LESSONS[index + 1];
+  await print([
+    "",
+    next ? `Next: bfc-sim explain ${next.name}` : "That was the last lesson. Test yourself: bfc-sim quiz",
+  ]);
+}
+
+function* partView({ text, scene, steps, exhibit }: PlayedPart): Generator<string> {
+  yield* ["", ...wrapped(text)];
+  if (scene) yield* ["", ...pictureView("Pool", scene, formatCount)];
+  for (const step of steps) yield* stepView(step, formatCount, { showsBefore: false });
+  if (exhibit) yield* ["", ...exhibit.map((line) => `  ${line}`)];
+}
+
+async function pause(): Promise<void> {
+  if (!process.stdin.isTTY || !process.stdout.isTTY) return;
+  const prompt = createInterface({ input: process.stdin, output: process.stdout, terminal: false });
+  prompt.once("close", () => process.stdin.readableEnded && process.exit());
+  await prompt.question(colour.dim("\nPress Enter to go on."));
+  prompt.close();
+}

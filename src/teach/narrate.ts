@@ -1,0 +1,142 @@
+import { VirtualDevice } from "../allocator/device.js";
+import { ENGINE } from "../allocator/engine.js";
+import { binOf } from "../allocator/sizes.js";
+import { formatAddress, formatCount, GiB } from "../base/units.js";
+import type { ChunkView } from "../dump/chunk-views.js";
+import { type ReplayOptions, startSimulation } from "../replay/replay.js";
+import { resolveSettings, type SettingChoices } from "../replay/settings.js";
+import type { Simulation } from "../replay/simulation.js";
+import { CLEAR_STATS, FAILED_ALLOC, FREE, FRONTIER } from "../trace/events.js";
+import type { Trace } from "../trace/trace.js";
+import { type DecisionKind, Narrator, type Told } from "./narrator.js";
+import { parseOperations } from "./operations.js";
+import { exactSize, type Picture, pictureOfChunks } from "./picture.js";
+
+export interface Decision {
+  kind: DecisionKind;
+  text: string;
+  picture: Picture;
+}
+
+/** One event, told decision by decision. */
+export interface Step {
+  event: number;
+  title: string;
+  /** The bytes asked for; null if the event is no request. */
+  bytes: number | null;
+  before: Picture;
+  decisions: Decision[];
+  after: Picture;
+}
+
+/** Replays a trace, and tells any of its events on the way. */
+export class Story {
+  readonly simulation: Simulation;
+  readonly where: (address: number) => string;
+  private readonly trace: Trace;
+  private readonly narrator: Narrator;
+
+  constructor(trace: Trace, options: ReplayOptions, where = formatAddress) {
+    const narrator = new Narrator(where);
+    this.trace = trace;
+    this.where = where;
+    this.narrator = narrator;
+    this.simulation = startSimulation(trace, { ...options, observer: narrator }, (engine) =>
+      narrator.attach(engine),
+    );
+  }
+
+  /** Tells the event with this index, which must not have run yet. */
+  tell(event: number): Step {
+    const { simulation, narrator } = this;
+    simulation.run(event);
+    const before = narrator.settle();
+    const told: Told[] = [];
+    narrator.told = told;
+    simulation.run(event + 1);
+    const { title, bytes } = this.conclude(told, before);
+    const after = narrator.settle();
+    narrator.told = null;
+
+    const focus = told.findLast((decision) => decision.focus !== null)?.focus ?? null;
+    const firstFocus = told.find(({ kind }) => kind === "choose" || kind === "free")?.focus ?? null;
+    return {
+      event,
+      title,
+      bytes,
+      before: pictureOfChunks(before, firstFocus),
+      decisions: told.map(({ kind, text, focus: own, chunks }) => ({
+        kind,
+        text,
+        picture: pictureOfChunks(chunks ?? after, own),
+      })),
+      after: pictureOfChunks(after, focus),
+    };
+  }
+
+  /** Names the event that has just run, and adds what no hook reports. */
+  private conclude(told: Told[], before: ChunkView[]): Pick<Step, "title" | "bytes"> {
+    const { simulation, narrator } = this;
+    const { batch, index } = simulation;
+    const note = (text: string, focus: number | null = null): void => narrator.say("note", () => text, focus);
+    const kind = batch.kind[index];
+    if (kind === CLEAR_STATS) {
+      note("The count of allocations and the peak start afresh. No chunk changes.");
+      return { title: "Clear the statistics", bytes: null };
+    }
+    if (kind === FRONTIER) {
+      const count = batch.number("freedBefore", index);
+      const hasStamps = simulation[ENGINE].options.timingCounter;
+      note(
+        hasStamps
+          ? `Frees stamped below ${count} are now safe. They merge at the next request.`
+          : "Without the timing counter, this changes nothing.",
+      );
+      return { title: `Raise the safe frontier to ${count}`, bytes: null };
+    }
+    if (kind === FREE) {
+      const freed = before.find((chunk) => chunk.address === told[0]?.focus);
+      note(
+        freed
+          ? this.whereItRests(freed, told.length > 1)
+          : "It never got any memory, so there is nothing to free.",
+        told.at(-1)?.focus,
+      );
+      return { title: `Free ${freed?.op ?? "an allocation"}`, bytes: null };
+    }
+    const bytes = batch.bytes[index];
+    const freedBefore = batch.number("freedBefore", index);
+    if (bytes === 0) note("A request for no bytes returns nothing, and changes nothing.");
+    if (kind === FAILED_ALLOC && told.some((decision) => decision.kind === "place"))
+      note("It failed in the recording, so it was freed again at once.");
+    const op = this.trace.labels.text(batch.op[index]);
+    return {
+      title: `Allocate ${exactSize(bytes)}${op ? ` for ${op}` : ""}${freedBefore ? `, taking no stamp above ${freedBefore}` : ""}`,
+      bytes,
+    };
+  }
+
+  private whereItRests(freed: ChunkView, hasMerged: boolean): string {
+    const chunk = this.narrator.settle().findLast(({ address }) => address <= freed.address) ?? freed;
+    const bin = `bin ${binOf(chunk.size)}`;
+    if (chunk.freedAtCount)
+      return `It is stamped ${chunk.freedAtCount}, and waits unmerged in ${bin} until the safe frontier passes that.`;
+    return hasMerged
+      ? `The merged chunk goes to ${bin}.`
+      : `It has no free neighbour to merge with, and goes to ${bin}.`;
+  }
+}
+
+/** Typed operations run on a device whose addresses start at 0, so that they are easy to add up. */
+export function storyOfOperations(text: string, choices: SettingChoices): { story: Story; events: number } {
+  const trace = parseOperations(text);
+  const { deviceCapacity, joinRegions, regions, ...settings } = resolveSettings(trace, choices).settings;
+  const base = regions === "up" ? 0 : Math.min(2 ** 52, 4 * Math.max(settings.limit, GiB));
+  const device = new VirtualDevice({
+    base,
+    capacity: deviceCapacity ?? Infinity,
+    coalesce: joinRegions,
+    direction: regions,
+  });
+  return { story: new Story(trace, { ...settings, device }, formatCount), events: trace.events };
+}

@@ -1,0 +1,233 @@
+import { type Chunk, NONE } from "../allocator/chunks.js";
+import { ENGINE, type Engine } from "../allocator/engine.js";
+import type { AllocatorObserver } from "../allocator/observer.js";
+import { BIN_COUNT, binOf, binStart } from "../allocator/sizes.js";
+import { diagnose, HEADLINES } from "../analysis/verdict.js";
+import { type ChunkView, chunkViews } from "../dump/chunk-views.js";
+import { snapshotOfState } from "../dump/snapshot.js";
+import { exactSize } from "./picture.js";
+
+export type DecisionKind =
+  | "round"
+  | "search"
+  | "skip"
+  | "choose"
+  | "split"
+  | "place"
+  | "free"
+  | "merge"
+  | "grow"
+  | "collect"
+  | "fail"
+  | "note";
+
+export interface Told {
+  kind: DecisionKind;
+  text: string;
+  focus: number | null;
+  /** Every chunk once the decision has taken effect. */
+  chunks: ChunkView[] | null;
+}
+
+/** Puts each of the allocator's decisions into words as it is made. It stays quiet until `told` is set. */
+export class Narrator implements AllocatorObserver {
+  told: Told[] | null = null;
+  private readonly where: (address: number) => string;
+  private engine!: Engine;
+  private request = 0;
+  private hasSearched = false;
+
+  constructor(where: (address: number) => string) {
+    this.where = where;
+  }
+
+  attach(engine: Engine): void {
+    this.engine = engine;
+  }
+
+  /** Records a sentence. `isDone` is false for a change that has yet to happen, which the next picture shows. */
+  say(kind: DecisionKind, text: () => string, focus: number | null = null, isDone = true): void {
+    if (this.told === null) return;
+    const chunks = this.settle();
+    this.told.push({ kind, text: text(), focus, chunks: isDone ? chunks : null });
+  }
+
+  settle(): ChunkView[] {
+    const chunks = chunkViews({ [ENGINE]: this.engine });
+    for (const decision of this.told ?? []) decision.chunks ??= chunks;
+    return chunks;
+  }
+
+  onRequest(bytes: number, rounded: number): void {
+    this.request = rounded;
+    this.hasSearched = false;
+    this.say("round", () => {
+      const bin = binOf(rounded);
+      const rounding =
+        bytes === rounded
+          ? `${exactSize(bytes)} is already a multiple of 256`
+          : `${exactSize(bytes)} rounds up to ${exactSize(rounded, "")}, a multiple of 256`;
+      const range = bin === BIN_COUNT - 1 ? "and up" : `to under ${exactSize(binStart(bin + 1), "")}`;
+      return `${rounding}. The search starts in bin ${bin}, which is for sizes from ${exactSize(binStart(bin), "")} ${range}.`;
+    });
+  }
+
+  onSkip(address: number, size: number, stamp: number): void {
+    this.say(
+      "skip",
+      () =>
+        `${this.named(address, size)} is large enough, but its stamp, ${stamp}, is later than this request allows.`,
+      address,
+    );
+  }
+
+  onChoose(address: number, size: number): void {
+    if (this.told === null) return;
+    const { request, engine } = this;
+    if (binOf(size) > binOf(request)) this.say("search", () => this.binsPassed(binOf(size) - 1));
+    this.say(
+      "choose",
+      () =>
+        `The best fit is in bin ${binOf(size)}: the ${exactSize(size)} at ${this.where(address)}. ${this.runnerUp(address, size)}`,
+      address,
+    );
+    const spare = size - request;
+    const sum = `${exactSize(size, "")} - ${exactSize(request, "")} leaves ${exactSize(spare)} spare`;
+    let rule = `${sum}, less than the request itself, so the chunk is handed out whole.`;
+    if (spare === 0) rule = "It fits exactly, so there is nothing to split off.";
+    else if (spare >= request) rule = `${sum}, at least as much as the request, so the chunk is split.`;
+    else if (spare >= engine.wasteCap)
+      rule = `${sum}. That reaches the waste cap of ${exactSize(engine.wasteCap)}, so the chunk is split.`;
+    this.say("split", () => rule, address, false);
+  }
+
+  onSplit(address: number, frontSize: number, restSize: number): void {
+    const last = this.told?.at(-1);
+    if (last)
+      last.text += ` The rest, from ${this.where(address + frontSize)}, goes to bin ${binOf(restSize)}.`;
+  }
+
+  onAllocate(address: number, size: number, requestedBytes: number): void {
+    const padding =
+      size > requestedBytes
+        ? ` Nobody asked for the last ${exactSize(size - requestedBytes)}: that is padding.`
+        : "";
+    this.say("place", () => `It gets ${exactSize(size)} at ${this.where(address)}.${padding}`, address);
+  }
+
+  onFree(address: number, size: number): void {
+    this.request = 0;
+    this.say("free", () => `${this.named(address, size)} is now free.`, address);
+  }
+
+  onMerge(address: number, lowerSize: number, upperSize: number): void {
+    this.say(
+      "merge",
+      () => {
+        let why = "Free neighbours merge";
+        if (this.request > 0 && this.engine.options.timingCounter) {
+          why = this.hasSearched
+            ? "To make room, free neighbours merge whatever their stamps"
+            : "Free neighbours that are now safe merge";
+        }
+        return `${why}: ${exactSize(lowerSize, "")} + ${exactSize(upperSize, "")} = ${exactSize(lowerSize + upperSize)} at ${this.where(address)}.`;
+      },
+      address,
+      false,
+    );
+  }
+
+  onExtend(rounded: number, available: number): void {
+    const isFirst = this.engine.pool.peakBytes === 0;
+    if (!this.hasSearched && !isFirst) this.say("search", () => this.nothingFits());
+    this.hasSearched = true;
+    if (rounded > available) {
+      const left =
+        available === 0 ? "it has reached its limit" : `its limit leaves only ${exactSize(available)}`;
+      this.say("grow", () =>
+        isFirst
+          ? `The limit of ${exactSize(available)} is too small for it.`
+          : `The pool cannot grow: ${left}.`,
+      );
+    }
+  }
+
+  onRegionRefused(size: number): void {
+    this.say(
+      "grow",
+      () =>
+        `The device refuses a region of ${exactSize(size)}. The allocator asks for a tenth less, as long as that holds the request.`,
+    );
+  }
+
+  onRegionAdded(address: number, size: number): void {
+    this.say(
+      "grow",
+      () => {
+        const { options, pool, growth } = this.engine;
+        if (!options.allowGrowth)
+          return `The pool is empty, so the allocator takes ${exactSize(size)} from the device, as one free chunk.`;
+        const next =
+          pool.bytes + 256 > options.limit
+            ? "It has now reached its limit."
+            : `It will ask for ${exactSize(growth.nextRegionSize)} next time, if the limit allows.`;
+        return `The pool grows by a region of ${exactSize(size)} at ${this.where(address)}. ${next}`;
+      },
+      address,
+    );
+  }
+
+  onRegionReturned(address: number, size: number): void {
+    this.say(
+      "collect",
+      () =>
+        `Garbage collection gives the empty region of ${exactSize(size)} at ${this.where(address)} back to the device.`,
+    );
+  }
+
+  onFailure(bytes: number): void {
+    this.say("fail", () => {
+      const { verdict, explanation } = diagnose(
+        snapshotOfState({ [ENGINE]: this.engine }, { requestedBytes: bytes, op: null }),
+      );
+      if (verdict === "fits") return "It fails: every chunk that is large enough was freed too late for it.";
+      return `It fails. ${HEADLINES[verdict]}. ${explanation}`;
+    });
+  }
+
+  private named(address: number, size: number): string {
+    return `The chunk of ${exactSize(size)} at ${this.where(address)}`;
+  }
+
+  private binsPassed(last: number): string {
+    const { bins, chunks } = this.engine.pool;
+    const first = binOf(this.request);
+    const smallest = bins.bestFit(binStart(first));
+    const isEmpty = binOf(chunks.size(smallest)) > first;
+    const own = isEmpty ? `Bin ${first} is empty` : `Bin ${first} has nothing that it can take`;
+    if (last === first) return `${own}.`;
+    const others =
+      last === first + 1 ? `bin ${last}` : `bins ${first + 1} ${last === first + 2 ? "or" : "to"} ${last}`;
+    return `${own}, and there is nothing for it in ${others}.`;
+  }
+
+  private nothingFits(): string {
+    const largest = this.engine.pool.bins.largestSize();
+    if (largest === 0) return "Every bin is empty: nothing is free.";
+    return largest < this.request
+      ? `No free chunk is large enough: the largest has ${exactSize(largest)}.`
+      : "No other free chunk is large enough.";
+  }
+
+  private runnerUp(address: number, size: number): string {
+    const { bins, chunks } = this.engine.pool;
+    let chosen: Chunk = bins.bestFit(size);
+    while (chunks.address(chosen) !== address) chosen = bins.after(chosen);
+    const next = bins.after(chosen);
+    if (next === NONE) return "There is no runner-up.";
+    const place = this.where(chunks.address(next));
+    if (chunks.size(next) === size)
+      return `The runner-up, at ${place}, is the same size, and the lower address wins.`;
+    return `The runner-up, at ${place}, is larger: ${exactSize(chunks.size(next))}.`;
+  }
+}

@@ -29,6 +29,12 @@ export default {
       to: { dependencyTypes: ["core"] },
     },
     { name: "cli-is-on-top", severity: "error", from: { pathNot: "^src/cli/" }, to: { path: "^src/cli/" } },
+    {
+      name: "viewer-is-on-top",
+      severity: "error",
+      from: { pathNot: "^src/viewer/" },
+      to: { path: "^src/viewer/" },
+    },
     { name: "no-cycles", severity: "error", from: {}, to: { circular: true } },
   ],
   options: { doNotFollow: { path: "node_modules" }, tsPreCompilationDeps: true },

@@ -19,8 +19,9 @@ export default defineConfig({
     testTimeout: 600_000,
     hookTimeout: 1_200_000,
     projects: [
-      project("unit", ["test/**/*.test.ts"], ["test/oracle/**", "test/package/**"]),
+      project("unit", ["test/**/*.test.ts"], ["test/oracle/**", "test/package/**", "test/browser/**"]),
       project("oracle", ["test/oracle/*.test.ts"]),
+      project("browser", ["test/browser/*.test.ts"]),
       project("package", ["test/package/*.test.ts"]),
     ],
   },

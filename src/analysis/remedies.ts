@@ -93,6 +93,15 @@ export function findRemedies(whole: Trace, settings: Settings, failedEvent: numb
   };
 }
 
+export function stuckText({ mustGo }: Remedies): string {
+  const sentences = [
+    "No setting gets past it at this limit.",
+    mustGo?.about && `About ${formatBytes(mustGo.about)} must go.`,
+    mustGo?.atLeast && `Even a perfect allocator would be ${formatBytes(mustGo.atLeast)} short.`,
+  ];
+  return sentences.filter(Boolean).join(" ");
+}
+
 /** Groups of alternatives; the first of each that works is enough. */
 function candidates({
   allowGrowth,

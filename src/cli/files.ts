@@ -25,8 +25,14 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
+export type OnPiece = (path: string, piece: Uint8Array) => void;
+
 /** Streams a file to a reader. Whatever goes wrong is reported under the file's name. */
-export async function readFrom<T>(path: string, read: (bytes: Bytes) => Promise<T>): Promise<T> {
+export async function readFrom<T>(
+  path: string,
+  read: (bytes: Bytes) => Promise<T>,
+  onPiece?: OnPiece,
+): Promise<T> {
   let stream: NodeJS.ReadStream | ReturnType<typeof createReadStream> | undefined;
   try {
     const stats = path === STANDARD_STREAM ? fstatSync(0) : statSync(path);
@@ -38,6 +44,7 @@ export async function readFrom<T>(path: string, read: (bytes: Bytes) => Promise<
       async function* counted(): AsyncGenerator<Uint8Array> {
         let done = 0;
         for await (const piece of source) {
+          onPiece?.(path, piece);
           yield piece;
           done += piece.length;
           progress(done, stats.size);

@@ -7,7 +7,7 @@ import type { Snapshot } from "../dump/snapshot.js";
 import type { Contents, ReaderOptions } from "../formats/format.js";
 import { FORMAT_NAMES, readContents, tracesOf } from "../formats/read.js";
 import type { Trace } from "../trace/trace.js";
-import { nameOf, readFrom, STANDARD_STREAM, statOf } from "./files.js";
+import { nameOf, type OnPiece, readFrom, STANDARD_STREAM, statOf } from "./files.js";
 import { readProfileDirectory } from "./profile-directory.js";
 import { warn } from "./terminal.js";
 import { addWorkloadFlags, isWorkload, refuseWorkloadFlags, workloadFromFlags } from "./workload-flags.js";
@@ -31,25 +31,34 @@ export function addTraceFlags(command: Command): Command {
   return addWorkloadFlags(command);
 }
 
+export function namesWorkload(source: string): boolean {
+  return isWorkload(source) && !statOf(source)?.isFile();
+}
+
 /** What a file holds or, where no file has the name, a workload. */
 export async function loadContents(
   source: string,
   flags: TraceFlags,
   options: ReaderOptions = {},
+  onPiece?: OnPiece,
 ): Promise<Contents> {
-  if (isWorkload(source) && !statOf(source)?.isFile()) return { traces: [loadWorkload(source, flags)] };
+  if (namesWorkload(source)) return { traces: [loadWorkload(source, flags)] };
   refuseWorkloadFlags(flags);
   const contents =
     source !== STANDARD_STREAM && statOf(source)?.isDirectory()
       ? { traces: await readProfileDirectory(source) }
-      : await readFrom(source, (bytes) => readContents(bytes, { ...options, format: flags.format }));
+      : await readFrom(source, (bytes) => readContents(bytes, { ...options, format: flags.format }), onPiece);
   if (flags.oom === undefined) return contents;
   const traces = tracesOf(contents, nameOf(source));
-  return readFrom(flags.oom, async (bytes) => {
-    const reports: Snapshot[] = [];
-    await readContents(bytes, { onSnapshot: (report) => reports.push(report) });
-    return { ...contents, traces: restoreFailures(traces, reports) };
-  });
+  return readFrom(
+    flags.oom,
+    async (bytes) => {
+      const reports: Snapshot[] = [];
+      await readContents(bytes, { onSnapshot: (report) => reports.push(report) });
+      return { ...contents, traces: restoreFailures(traces, reports) };
+    },
+    onPiece,
+  );
 }
 
 export async function loadTraces(source: string, flags: TraceFlags): Promise<Trace[]> {

@@ -10,6 +10,7 @@ import { addInspectCommand } from "./commands/inspect.js";
 import { addQuizCommand } from "./commands/quiz.js";
 import { addReplayCommands } from "./commands/replay.js";
 import { addSweepCommand } from "./commands/sweep.js";
+import { addViewCommand } from "./commands/view.js";
 import { withPlainSwitches } from "./listing-flags.js";
 import { asText } from "./terminal.js";
 
@@ -26,6 +27,7 @@ export function buildProgram(version: string): Command {
   addReplayCommands(program);
   addFitCommand(program);
   addSweepCommand(program);
+  addViewCommand(program);
   addDiffCommand(program);
   addConvertCommand(program);
   addFixturesCommand(program);

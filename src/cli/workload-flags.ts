@@ -33,7 +33,7 @@ export function addWorkloadFlags(command: Command): Command {
   return command;
 }
 
-function givenOptions(flags: object): WorkloadOptions {
+export function givenOptions(flags: object): WorkloadOptions {
   return Object.fromEntries(
     Object.entries(flags).filter(([option]) => ["seed", "events"].includes(option) || PARAMETERS.has(option)),
   );

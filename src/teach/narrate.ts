@@ -7,7 +7,7 @@ import { type ReplayOptions, startSimulation } from "../replay/replay.js";
 import { resolveSettings, type SettingChoices } from "../replay/settings.js";
 import type { Simulation } from "../replay/simulation.js";
 import { CLEAR_STATS, FAILED_ALLOC, FREE, FRONTIER } from "../trace/events.js";
-import type { Trace } from "../trace/trace.js";
+import type { Settings, Trace } from "../trace/trace.js";
 import { type DecisionKind, Narrator, type Told } from "./narrator.js";
 import { parseOperations } from "./operations.js";
 import { exactSize, type Picture, pictureOfChunks } from "./picture.js";
@@ -128,9 +128,13 @@ export class Story {
 }
 
 /** Typed operations run on a device whose addresses start at 0, so that they are easy to add up. */
-export function storyOfOperations(text: string, choices: SettingChoices): { story: Story; events: number } {
+export function storyOfOperations(
+  text: string,
+  choices: SettingChoices,
+): { story: Story; events: number; settings: Settings } {
   const trace = parseOperations(text);
-  const { deviceCapacity, joinRegions, regions, ...settings } = resolveSettings(trace, choices).settings;
+  const { settings } = resolveSettings(trace, choices);
+  const { deviceCapacity, joinRegions, regions, ...others } = settings;
   const base = regions === "up" ? 0 : Math.min(2 ** 52, 4 * Math.max(settings.limit, GiB));
   const device = new VirtualDevice({
     base,
@@ -138,5 +142,5 @@ export function storyOfOperations(text: string, choices: SettingChoices): { stor
     coalesce: joinRegions,
     direction: regions,
   });
-  return { story: new Story(trace, { ...settings, device }, formatCount), events: trace.events };
+  return { story: new Story(trace, { ...others, device }, formatCount), events: trace.events, settings };
 }

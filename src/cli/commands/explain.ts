@@ -4,6 +4,7 @@ import { badOption, quote } from "../../base/errors.js";
 import { formatCount, plural } from "../../base/units.js";
 import { replay } from "../../replay/replay.js";
 import { resolveSettings } from "../../replay/settings.js";
+import { settingsLine } from "../../replay/settings-line.js";
 import { LESSONS, type Lesson } from "../../teach/lessons.js";
 import { Story, storyOfOperations } from "../../teach/narrate.js";
 import { MAX_OPERATIONS, OPERATION_FORMS, parseOperations } from "../../teach/operations.js";
@@ -13,7 +14,6 @@ import { STANDARD_STREAM, statOf } from "../files.js";
 import { addSettingFlags, countFlag, type SettingFlags, settingChoices, withExamples } from "../flags.js";
 import { addTraceFlags, loadTrace, type TraceFlags } from "../load-trace.js";
 import { colour, fields, print, wrapped } from "../terminal.js";
-import { settingsLine } from "../views/settings-line.js";
 import { PICTURE_LEGEND, pictureView, stepView } from "../views/story-view.js";
 import { isWorkload } from "../workload-flags.js";
 

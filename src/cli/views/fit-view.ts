@@ -2,10 +2,10 @@ import type { Fit, ModeFit } from "../../analysis/fit.js";
 import { linesFor } from "../../analysis/remedies.js";
 import { formatBytes, formatCount, formatPercent, MiB, plural } from "../../base/units.js";
 import type { ResolvedSettings } from "../../replay/settings.js";
+import { settingsLine } from "../../replay/settings-line.js";
 import { asText, colour, section, table, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
 import { linesToPaste } from "./remedies-view.js";
-import { settingsLine } from "./settings-line.js";
 
 const RANGES_SHOWN = 8;
 

@@ -1,6 +1,6 @@
 import { FRAMEWORK_NAMES } from "../../analysis/advice.js";
-import type { Remedies, Remedy } from "../../analysis/remedies.js";
-import { formatBytes, plural } from "../../base/units.js";
+import { type Remedies, type Remedy, stuckText } from "../../analysis/remedies.js";
+import { plural } from "../../base/units.js";
 import type { Framework } from "../../dump/snapshot.js";
 import { colour, section, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
@@ -19,7 +19,7 @@ export function linesToPaste(lines: Pick<Remedy, Framework>, only: Framework | n
 export function remediesView(remedies: Remedies | null, only: Framework | null = null): Iterable<string> {
   if (remedies === null)
     return ["", "The failure comes too late for quick advice; fit and sweep try other settings."];
-  const { events, atSameLimit, higherLimit, mustGo, holders } = remedies;
+  const { events, atSameLimit, higherLimit, holders } = remedies;
   const offer = (lead: string, remedy: Remedy): string[] => [
     `${lead} ${remedy.summary}:`,
     ...linesToPaste(remedy, only),
@@ -27,12 +27,7 @@ export function remediesView(remedies: Remedies | null, only: Framework | null =
   const usable = atSameLimit.filter((remedy) => only === null || remedy[only].length > 0);
   const lines = usable.flatMap((remedy) => offer("The same limit works with", remedy));
   if (usable.length === 0) {
-    const sentences = [
-      "No setting gets past it at this limit.",
-      mustGo?.about && `About ${formatBytes(mustGo.about)} must go.`,
-      mustGo?.atLeast && `Even a perfect allocator would be ${formatBytes(mustGo.atLeast)} short.`,
-    ];
-    lines.push(...wrapped(sentences.filter(Boolean).join(" ")));
+    lines.push(...wrapped(stuckText(remedies)));
     if (holders.some((holder) => holder.op !== null))
       lines.push("These ops hold most at the peak:", ...holderTable(holders, null));
   }

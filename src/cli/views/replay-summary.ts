@@ -2,11 +2,11 @@ import { formatAddress, formatBytes, formatCount, formatPercent, plural } from "
 import { chunkViews } from "../../dump/chunk-views.js";
 import { BAR_LEGEND, occupancyBar } from "../../dump/occupancy.js";
 import type { ReplayResult } from "../../replay/replay.js";
+import { settingsLine } from "../../replay/settings-line.js";
 import type { Fidelity } from "../../replay/simulation.js";
 import { caveats } from "../../trace/caveats.js";
 import type { Trace } from "../../trace/trace.js";
 import { asText, colour, fields, wrapped } from "../terminal.js";
-import { settingsLine } from "./settings-line.js";
 
 export function replaySummary(title: string, trace: Trace, result: ReplayResult): string[] {
   const { events, peakBytesInUse, settings, fragmentation } = result;

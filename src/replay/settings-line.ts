@@ -1,6 +1,6 @@
-import { formatBytes } from "../../base/units.js";
-import { DEFAULT_SETTINGS, SETTING_NAMES, type SettingSource } from "../../replay/settings.js";
-import type { Settings } from "../../trace/trace.js";
+import { formatBytes } from "../base/units.js";
+import type { Settings } from "../trace/trace.js";
+import { DEFAULT_SETTINGS, SETTING_NAMES, type SettingSource } from "./settings.js";
 
 const onOff = (value: boolean): string => (value ? "on" : "off");
 
@@ -17,15 +17,17 @@ const PHRASES: { [Name in keyof Settings]: (settings: Settings) => string } = {
 };
 const ALWAYS_SHOWN: (keyof Settings)[] = ["limit", "allowGrowth", "garbageCollection"];
 
-/** The settings that matter to a run, each with where it came from. */
+/** The settings that matter to a run, each with where it came from if `sources` tells. */
 export function settingsLine(
   settings: Settings,
-  sources: Record<keyof Settings, SettingSource>,
+  sources: Record<keyof Settings, SettingSource> | null,
   except: (keyof Settings)[] = [],
 ): string {
   const isShown = (name: keyof Settings): boolean =>
-    ALWAYS_SHOWN.includes(name) || sources[name] !== "default" || settings[name] !== DEFAULT_SETTINGS[name];
+    ALWAYS_SHOWN.includes(name) ||
+    (sources?.[name] ?? "default") !== "default" ||
+    settings[name] !== DEFAULT_SETTINGS[name];
   return SETTING_NAMES.filter((name) => isShown(name) && !except.includes(name))
-    .map((name) => `${PHRASES[name](settings)} (${sources[name]})`)
+    .map((name) => PHRASES[name](settings) + (sources ? ` (${sources[name]})` : ""))
     .join(", ");
 }

@@ -1,0 +1,102 @@
+import type { JSX } from "preact";
+import { binStart } from "../../allocator/sizes.js";
+import { plural } from "../../base/units.js";
+import { type ChunkView, splitIntoRegions } from "../../dump/chunk-views.js";
+import { exactSize, type Picture } from "../../teach/picture.js";
+
+export type Where = (address: number) => string;
+
+interface PoolFigureProps {
+  picture: Picture;
+  where: Where;
+  onFree?(name: string): void;
+}
+
+/** The least width of a chunk, in pixels, which its labels need. */
+const LABEL_WIDTH = 11 * 0.62;
+
+/** A small pool and its bins. A chunk keeps its element while its address stays, so CSS can move a split or a merge. */
+export function PoolFigure({
+  picture: { chunks, hiddenChunks, focus, bins },
+  where,
+  onFree,
+}: PoolFigureProps): JSX.Element {
+  const regions = splitIntoRegions(chunks);
+  const sizeOf = (region: ChunkView[]): number => region.reduce((bytes, chunk) => bytes + chunk.size, 0);
+  const largest = Math.max(...regions.map(sizeOf));
+  return (
+    <figure class="pool-figure">
+      {chunks.length === 0 && <div class="region empty">No pool yet</div>}
+      {regions.map((region) => (
+        <div
+          key={region[0].address}
+          class="region"
+          style={{ minWidth: `${(100 * sizeOf(region)) / largest}%` }}
+        >
+          {region.map((chunk) => (
+            <Chunk
+              key={chunk.address}
+              chunk={chunk}
+              share={chunk.size / sizeOf(region)}
+              isFocus={chunk.address === focus}
+              where={where}
+              onFree={onFree}
+            />
+          ))}
+        </div>
+      ))}
+      <figcaption>
+        {hiddenChunks > 0 && <span class="note">and {plural(hiddenChunks, "other chunk")}</span>}
+        {bins.map(({ bin, count, sizes }) => (
+          <span key={bin} class="bin" title={`from ${exactSize(binStart(bin))}`}>
+            <b>Bin {bin}:</b>{" "}
+            {hiddenChunks > 0
+              ? plural(count, "chunk")
+              : sizes.map((size) => exactSize(size, "")).join(" · ") + (count > sizes.length ? " …" : "")}
+          </span>
+        ))}
+        {bins.length === 0 && <span class="bin note">All bins are empty</span>}
+      </figcaption>
+    </figure>
+  );
+}
+
+function Chunk({
+  chunk,
+  share,
+  isFocus,
+  where,
+  onFree,
+}: Omit<PoolFigureProps, "picture"> & { chunk: ChunkView; share: number; isFocus: boolean }): JSX.Element {
+  const { address, size, inUse, requestedSize, op, freedAtCount } = chunk;
+  const labels = [exactSize(size, ""), `@${where(address)}`];
+  const attributes = {
+    class: `chunk ${inUse ? "live" : ""} ${isFocus ? "focus" : ""}`,
+    style: {
+      flexGrow: share * 100,
+      "--least": `${Math.max(...labels.map((text) => text.length)) * LABEL_WIDTH + 10}px`,
+      "--asked": `${(100 * (requestedSize ?? size)) / size}%`,
+    },
+    title: inUse ? (op ?? undefined) : undefined,
+  };
+  const content = (
+    <>
+      <b>{inUse ? (op?.split("/").at(-1) ?? "in use") : freedAtCount ? `stamp ${freedAtCount}` : "free"}</b>
+      <span>{labels[0]}</span>
+      <small>{labels[1]}</small>
+    </>
+  );
+  // Always a button, since a change of tag would restart its animation.
+  const canFree = inUse && op !== null && onFree !== undefined;
+  return (
+    <button
+      type="button"
+      {...attributes}
+      disabled={!canFree}
+      aria-label={canFree ? `Free ${op}` : undefined}
+      onClick={() => canFree && onFree(op)}
+    >
+      {content}
+    </button>
+  );
+}

@@ -1,0 +1,156 @@
+import type { ComponentChildren, JSX, RefObject } from "preact";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { messageOf } from "../../base/errors.js";
+import { formatBytes, parseSize } from "../../base/units.js";
+
+export interface Size {
+  width: number;
+  height: number;
+}
+
+/** A canvas that CSS sizes. It is drawn in CSS pixels, again whenever its size or `inputs` change. */
+export function useCanvas(
+  draw: (context: CanvasRenderingContext2D, size: Size) => void,
+  inputs: unknown[],
+): [RefObject<HTMLCanvasElement | null>, Size] {
+  const ref = useRef<HTMLCanvasElement | null>(null);
+  const [size, setSize] = useState<Size>({ width: 0, height: 0 });
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([{ contentRect }]) =>
+      setSize({ width: Math.floor(contentRect.width), height: Math.floor(contentRect.height) }),
+    );
+    if (ref.current) observer.observe(ref.current);
+    return () => observer.disconnect();
+  }, []);
+  useLayoutEffect(() => {
+    const context = ref.current?.getContext("2d", { willReadFrequently: true });
+    if (!context || size.width === 0) return;
+    const scale = Math.min(2, devicePixelRatio);
+    Object.assign(context.canvas, { width: size.width * scale, height: size.height * scale });
+    context.scale(scale, scale);
+    draw(context, size);
+  }, [size, ...inputs]);
+  return [ref, size];
+}
+
+export function Choice<Value extends string>(props: {
+  label: string;
+  value: Value;
+  options: [Value, string][];
+  onChange(value: Value): void;
+}): JSX.Element {
+  const name = useId();
+  return (
+    <fieldset class="choice">
+      <legend>{props.label}</legend>
+      {props.options.map(([value, label]) => (
+        <label key={value}>
+          <input
+            type="radio"
+            name={name}
+            checked={value === props.value}
+            onChange={() => props.onChange(value)}
+          />
+          <span>{label}</span>
+        </label>
+      ))}
+    </fieldset>
+  );
+}
+
+export function Check(props: {
+  label: string;
+  checked: boolean;
+  onChange(checked: boolean): void;
+}): JSX.Element {
+  return (
+    <label class="check">
+      <input
+        type="checkbox"
+        checked={props.checked}
+        onChange={(event) => props.onChange(event.currentTarget.checked)}
+      />
+      {props.label}
+    </label>
+  );
+}
+
+/** Takes a size as the command line does. It shows the value exactly, in a unit only if that loses nothing. */
+export function SizeField(props: {
+  label: string;
+  value: number | undefined;
+  onChange(bytes: number): void;
+}): JSX.Element {
+  const { value } = props;
+  const [draft, setDraft] = useState<{ text: string; error: string | null } | null>(null);
+  const shown =
+    value === undefined ? "" : parseSize(formatBytes(value)) === value ? formatBytes(value) : String(value);
+  const commit = (text: string): void => {
+    try {
+      const bytes = parseSize(text);
+      setDraft(null);
+      props.onChange(bytes);
+    } catch (error) {
+      setDraft({ text, error: messageOf(error) });
+    }
+  };
+  return (
+    <span class="field">
+      <label>
+        {props.label}
+        <input
+          size={11}
+          placeholder="16 GiB"
+          value={draft?.text ?? shown}
+          aria-invalid={Boolean(draft?.error)}
+          onInput={(event) => setDraft({ text: event.currentTarget.value, error: null })}
+          onChange={(event) => commit(event.currentTarget.value)}
+        />
+      </label>
+      {draft?.error && <small role="alert">{draft.error}</small>}
+    </span>
+  );
+}
+
+export function Swatch({
+  colour,
+  kind,
+  children,
+}: {
+  colour?: string;
+  kind?: string;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <li>
+      <i class={kind} style={{ backgroundColor: colour }} />
+      {children}
+    </li>
+  );
+}
+
+/** Rows whose value is null are left out. */
+export function Facts({ rows }: { rows: [label: string, value: string | null][] }): JSX.Element {
+  return (
+    <dl class="facts">
+      {rows.map(
+        ([label, value]) =>
+          value !== null && (
+            <div key={label}>
+              <dt>{label}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+export const bytesOrNull = (bytes: number | null | undefined): string | null =>
+  bytes == null ? null : formatBytes(bytes);
+
+export function download(name: string, bytes: Uint8Array): void {
+  const href = URL.createObjectURL(new Blob([bytes as Uint8Array<ArrayBuffer>]));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,0 +1,252 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { binStart } from "../../allocator/sizes.js";
+import type { Holder } from "../../analysis/blockers.js";
+import type { Report } from "../../analysis/report.js";
+import { formatAddress, formatBytes, formatCount, plural } from "../../base/units.js";
+import { chunkAt, drawPool, POOL_ROW_HEIGHT, POOL_ROWS } from "../draw/pool-map.js";
+import { palette } from "../shell/theme.js";
+import { Swatch, useCanvas } from "../shell/widgets.js";
+import { type Client, useAnswer } from "../shell/worker-client.js";
+import type { MomentView } from "../worker/moment-view.js";
+import { ChunkFacts, Tooltip } from "./chunk-facts.js";
+
+const BLOCKERS_SHOWN = 6;
+const HOLDERS_SHOWN = 15;
+
+/** One moment: its pool, what was in the way of a failed request, its bins and its holders. */
+export function MomentPanel({ client, moment }: { client: Client; moment: MomentView }): JSX.Element {
+  const { picture, complete, report } = moment;
+  const hasChunks = picture.kind.length > 0;
+  return (
+    <>
+      {hasChunks && <PoolMap client={client} moment={moment} />}
+      {!complete && hasChunks && (
+        <p class="note">
+          Not every chunk is known. These {formatBytes(picture.offset[picture.kind.length])} are, and are
+          drawn side by side.
+        </p>
+      )}
+      {!hasChunks && report?.bar && <Bar bar={report.bar} />}
+      {!hasChunks && complete && <p class="note">The pool is empty.</p>}
+      {report && <InTheWay report={report} />}
+      <div class="columns">
+        {hasChunks && <Bins moment={moment} />}
+        {moment.holders.length > 0 && <Holders moment={moment} />}
+      </div>
+    </>
+  );
+}
+
+function PoolMap({ client, moment }: { client: Client; moment: MomentView }): JSX.Element {
+  const { picture, report } = moment;
+  const [canvas, { width }] = useCanvas(
+    (context, size) => drawPool(context, size.width, picture, palette.value),
+    [picture, palette.value],
+  );
+  const [hover, setHover] = useState<{ x: number; y: number; index: number } | null>(null);
+  const chunk = useAnswer(() => hover && client.call("chunk", hover.index), [hover?.index, picture]);
+  const point = ({ offsetX: x, offsetY: y }: PointerEvent): void =>
+    setHover({ x, y, index: chunkAt(width, picture, x, y) });
+  return (
+    <>
+      <div class="chart">
+        <canvas
+          ref={canvas}
+          class="pool"
+          style={{ height: `${POOL_ROWS * POOL_ROW_HEIGHT + 2}px` }}
+          role="img"
+          aria-label="The pool, in order of address"
+          onPointerMove={point}
+          onPointerDown={point}
+          onPointerLeave={() => setHover(null)}
+        />
+        {hover && chunk && (
+          <Tooltip x={hover.x} y={hover.y} width={width}>
+            <ChunkFacts chunk={chunk} />
+          </Tooltip>
+        )}
+      </div>
+      <ul class="legend">
+        <Swatch kind="used">in use</Swatch>
+        <Swatch kind="padded">padding</Swatch>
+        <Swatch kind="free">free</Swatch>
+        <Swatch kind="edge">region boundary</Swatch>
+        {report?.verdict === "fragmentation" && <Swatch kind="blocker">in the way</Swatch>}
+      </ul>
+    </>
+  );
+}
+
+/** TensorFlow's own picture, for a report that has nothing else. */
+function Bar({ bar }: { bar: string }): JSX.Element {
+  const kinds: Record<string, string> = { "*": "used", x: "padded", _: "free" };
+  return (
+    <>
+      <div class="bar" role="img" aria-label={`The log's bar: ${bar}`}>
+        {bar.match(/\*+|x+|_+/g)?.map((run, index) => (
+          <i key={index} class={kinds[run[0]]} style={{ flexGrow: run.length }} />
+        ))}
+      </div>
+      <ul class="legend">
+        <Swatch kind="used">something in use</Swatch>
+        <Swatch kind="padded">padding</Swatch>
+        <Swatch kind="free">wholly free</Swatch>
+      </ul>
+    </>
+  );
+}
+
+function InTheWay({ report }: { report: Report }): JSX.Element | null {
+  const { largestFreeChunk, freeBytes, window, pinnedRegions } = report;
+  const request = report.requestedBytes ?? report.requestedBytesRange?.[1];
+  if (request === undefined || largestFreeChunk === null || freeBytes === null) return null;
+  const bars = [
+    ["The request", request, "blocker"],
+    ["Largest hole", largestFreeChunk, "free"],
+    ["All free memory", freeBytes, "free"],
+  ] as const;
+  const blockers = (window?.chunks ?? pinnedRegions.flatMap((region) => region.chunks)).toSorted(
+    (a, b) => b.size - a.size,
+  );
+  return (
+    <div class="columns">
+      <section>
+        <h3>The request and the largest hole</h3>
+        {bars.map(([label, bytes, kind]) => (
+          <div key={label} class="measure">
+            <span>{label}</span>
+            <span>
+              <i class={kind} style={{ width: `${(100 * bytes) / Math.max(request, freeBytes)}%` }} />
+            </span>
+            <span>{formatBytes(bytes)}</span>
+          </div>
+        ))}
+      </section>
+      {blockers.length > 0 && (
+        <section>
+          <h3>
+            In the way: {plural(blockers.length, "chunk")}
+            {window && `, ${formatBytes(window.liveBytes)} in all`}
+          </h3>
+          <table>
+            <tbody>
+              {blockers.slice(0, BLOCKERS_SHOWN).map(({ address, size, op, shape }) => (
+                <tr key={address}>
+                  <NameCell text={`${op ?? formatAddress(address)} ${shape ?? ""}`} />
+                  <td>{formatBytes(size)}</td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        </section>
+      )}
+    </div>
+  );
+}
+
+/** A long name loses its start, which says least. */
+function NameCell({ text }: { text: string }): JSX.Element {
+  return (
+    <td class="name clipped" title={text}>
+      <bdi>{text}</bdi>
+    </td>
+  );
+}
+
+function Bins({ moment: { bins, complete } }: { moment: MomentView }): JSX.Element {
+  const largest = Math.max(1, ...bins.map((bin) => bin.bytes));
+  return (
+    <section>
+      <h3>Bins</h3>
+      <table class="bins">
+        <thead>
+          <tr>
+            <th>Bin</th>
+            <th>From</th>
+            <th>In use</th>
+            <th>Free</th>
+            <th class="name">Bytes in use, and free</th>
+          </tr>
+        </thead>
+        <tbody>
+          {bins.map(({ bin, chunks, chunksInUse, bytes, bytesInUse }) => (
+            <tr key={bin} class={chunks === 0 ? "note" : ""}>
+              <td>{bin}</td>
+              <td>{formatBytes(binStart(bin))}</td>
+              <td>{formatCount(chunksInUse)}</td>
+              <td>{complete ? formatCount(chunks - chunksInUse) : "?"}</td>
+              <td
+                class="name"
+                title={`${formatBytes(bytesInUse)} in use, ${formatBytes(bytes - bytesInUse)} free`}
+              >
+                {bytesInUse > 0 && <i class="used" style={{ width: `${(95 * bytesInUse) / largest}%` }} />}
+                {bytes > bytesInUse && (
+                  <i class="free" style={{ width: `${(95 * (bytes - bytesInUse)) / largest}%` }} />
+                )}
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </section>
+  );
+}
+
+const ORDERS = {
+  name: (a: Holder, b: Holder) => (a.op ?? "").localeCompare(b.op ?? "") || Number(b.size) - Number(a.size),
+  chunks: (a: Holder, b: Holder) => b.chunks - a.chunks,
+  bytes: (a: Holder, b: Holder) => b.bytes - a.bytes,
+};
+
+function Holders({ moment: { holders, holderCount } }: { moment: MomentView }): JSX.Element {
+  const [sort, setSort] = useState<{ by: keyof typeof ORDERS; isReversed: boolean }>({
+    by: "bytes",
+    isReversed: false,
+  });
+  const [showsAll, setShowsAll] = useState(false);
+  const sorted = holders.toSorted((a, b) => ORDERS[sort.by](a, b) * (sort.isReversed ? -1 : 1));
+  const byOp = holders[0].size === null;
+  const heading = (by: keyof typeof ORDERS, title: string): JSX.Element => {
+    const direction = (by === "name" && byOp) === sort.isReversed ? "descending" : "ascending";
+    return (
+      <th class={by === "name" ? "name" : ""} aria-sort={sort.by === by ? direction : undefined}>
+        <button type="button" onClick={() => setSort({ by, isReversed: sort.by === by && !sort.isReversed })}>
+          {title}
+        </button>
+      </th>
+    );
+  };
+  return (
+    <section>
+      <h3>Holders, by {byOp ? "op" : "size"}</h3>
+      <table aria-label="Holders">
+        <thead>
+          <tr>
+            {heading("name", byOp ? "Op" : "Each")}
+            {heading("chunks", "Chunks")}
+            {heading("bytes", "Held")}
+          </tr>
+        </thead>
+        <tbody>
+          {sorted.slice(0, showsAll ? undefined : HOLDERS_SHOWN).map(({ op, size, chunks, bytes }, index) => (
+            <tr key={index}>
+              <NameCell text={size === null ? (op ?? "(no name)") : formatBytes(size)} />
+              <td>{formatCount(chunks)}</td>
+              <td>{formatBytes(bytes)}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {holders.length > HOLDERS_SHOWN && (
+        <button type="button" onClick={() => setShowsAll(!showsAll)}>
+          {showsAll
+            ? "Show fewer"
+            : holderCount > holders.length
+              ? `Show the largest ${holders.length} of ${formatCount(holderCount)}`
+              : `Show all ${holders.length}`}
+        </button>
+      )}
+    </section>
+  );
+}

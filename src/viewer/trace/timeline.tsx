@@ -1,0 +1,195 @@
+import type { JSX } from "preact";
+import { formatBytes, formatCount, plural } from "../../base/units.js";
+import { settingsLine } from "../../replay/settings-line.js";
+import type { Span } from "../draw/axes.js";
+import { setView, view } from "../shell/fragment.js";
+import { Choice } from "../shell/widgets.js";
+import type { Client } from "../shell/worker-client.js";
+import { COLOUR_MODES } from "../worker/colouring.js";
+import type { RunPicture } from "../worker/run.js";
+import type { Addresses, RunName } from "../worker/session.js";
+import { Charts, ceilingOf } from "./charts.js";
+import { panned, spanOfText, spanText, zoomed } from "./spans.js";
+
+interface TimelineProps {
+  client: Client;
+  runs: [RunName, RunPicture][];
+  active: RunName;
+  at: number;
+  /** Null where there is no choice. */
+  addresses: Addresses | null;
+}
+
+const TITLES = { original: "Original", whatIf: "What if" };
+const ZOOM_STEP = 2;
+
+/** The charts of one run or two, and the controls that move through them. */
+export function Timeline({ client, runs, active, at, addresses }: TimelineProps): JSX.Element {
+  const run = new Map(runs).get(active) ?? runs[0][1];
+  const totals = { time: run.events + 1, space: Math.max(256, ...runs.map(([, { height }]) => height)) };
+  const time = spanOfText(view.value.time, "time", totals.time, runs[0][1].busyFrom);
+  const space = spanOfText(view.value.space, "space", totals.space);
+  const colour = COLOUR_MODES.find((mode) => mode === view.value.colour) ?? "op";
+  const search = view.value.find ?? "";
+
+  const setWindow = (across: Span, up: Span): void =>
+    setView({
+      time: spanText(across, "time", totals.time),
+      space: up[1] - up[0] < totals.space ? spanText(up, "space", totals.space) : null,
+    });
+  const goTo = (moment: number): void => {
+    const target = Math.max(0, Math.min(run.events, moment));
+    setView({ at: target });
+    if (target < time[0] || target > time[1])
+      setWindow(panned(time, (target - time[0]) / (time[1] - time[0]) - 0.5), space);
+  };
+  const cursorShare = at >= time[0] && at <= time[1] ? (at - time[0]) / (time[1] - time[0]) : 0.5;
+  const zoomTime = (factor: number): void => setWindow(zoomed(time, "time", factor, cursorShare), space);
+  const zoomSpace = (factor: number): void =>
+    setWindow(time, zoomed(space, "space", factor, space[0] === 0 ? 0 : 0.5));
+  const reset = (): void => setWindow([0, totals.time], [0, totals.space]);
+  const nextFailure = run.failuresAt.find((moment) => moment > at);
+
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const stride = event.shiftKey ? Math.ceil((time[1] - time[0]) / 50) : 1;
+    const actions: Record<string, () => void> = {
+      ArrowLeft: () => goTo(at - stride),
+      ArrowRight: () => goTo(at + stride),
+      ArrowUp: () => setWindow(time, panned(space, 0.2)),
+      ArrowDown: () => setWindow(time, panned(space, -0.2)),
+      "+": () => zoomTime(ZOOM_STEP),
+      "=": () => zoomTime(ZOOM_STEP),
+      "-": () => zoomTime(1 / ZOOM_STEP),
+      "]": () => zoomSpace(ZOOM_STEP),
+      "[": () => zoomSpace(1 / ZOOM_STEP),
+      "0": reset,
+      p: () => goTo(run.peakAt),
+      f: () => goTo(nextFailure ?? run.failuresAt[0] ?? at),
+    };
+    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
+    event.preventDefault();
+    actions[event.key]();
+  };
+  const zoomButtons = (axis: string, zoom: (factor: number) => void): JSX.Element => (
+    <span class="pair">
+      {axis}
+      <button
+        type="button"
+        aria-label={`Zoom out of ${axis.toLowerCase()}`}
+        onClick={() => zoom(1 / ZOOM_STEP)}
+      >
+        −
+      </button>
+      <button type="button" aria-label={`Zoom in on ${axis.toLowerCase()}`} onClick={() => zoom(ZOOM_STEP)}>
+        +
+      </button>
+    </span>
+  );
+
+  return (
+    <>
+      <section class="card" aria-label="Timeline">
+        <header>
+          <h2>
+            Address against time {time[1] - time[0] < totals.time && <span class="note">zoomed in</span>}
+          </h2>
+          <div class="controls">
+            {addresses && (
+              <Choice
+                label="Addresses"
+                value={addresses}
+                options={[
+                  ["recorded", "Recorded"],
+                  ["simulated", "Simulated"],
+                ]}
+                onChange={(value) => setView({ addresses: value, space: null })}
+              />
+            )}
+            <Choice
+              label="Colour"
+              value={colour}
+              options={[
+                ["op", "Op"],
+                ["step", "Step"],
+                ["size", "Size"],
+              ]}
+              onChange={(value) => setView({ colour: value })}
+            />
+            <input
+              type="search"
+              placeholder="Find an op"
+              aria-label="Find an op"
+              value={search}
+              onInput={(event) => setView({ find: event.currentTarget.value })}
+            />
+            {zoomButtons("Time", zoomTime)}
+            {zoomButtons("Address", zoomSpace)}
+            <button type="button" onClick={reset}>
+              Show all
+            </button>
+          </div>
+        </header>
+        <div class="runs">
+          {runs.map(([name, own]) => (
+            <div key={name} data-run={name}>
+              {runs.length > 1 && (
+                <>
+                  <h3>
+                    {TITLES[name]}:{" "}
+                    {own.failuresAt.length === 0 ? "fits" : plural(own.failuresAt.length, "failure")}, peak{" "}
+                    {formatBytes(own.curves.inUse[own.peakAt])}
+                  </h3>
+                  <p class="note">{settingsLine(own.settings, null)}</p>
+                </>
+              )}
+              <Charts
+                {...{ client, name, colour, search, time, space }}
+                run={own}
+                ceiling={Math.max(...runs.map(([, each]) => ceilingOf(each)))}
+                at={name === active ? at : null}
+                onWindow={setWindow}
+                onMoment={(moment) => setView({ at: Math.max(0, Math.min(own.events, moment)), run: name })}
+              />
+            </div>
+          ))}
+        </div>
+        <p class="note keys">
+          Scroll to zoom time, with Shift for addresses; drag to pan; click to pick a moment. On the slider: ←
+          → step (faster with Shift), + − zoom time, ] [ zoom addresses, ↑ ↓ pan, P peak, F failure, 0 show
+          all.
+        </p>
+      </section>
+      <div class="card controls scrubber">
+        <input
+          type="range"
+          aria-label="Moment, in events"
+          aria-valuetext={`after ${plural(at, "event")}`}
+          min={0}
+          max={run.events}
+          value={at}
+          onInput={(event) => goTo(Number(event.currentTarget.value))}
+          onKeyDown={onKeyDown}
+        />
+        {runs.length > 1 && (
+          <Choice
+            label="Moment of"
+            value={active}
+            options={runs.map(([name]) => [name, TITLES[name]])}
+            onChange={(name) => setView({ run: name })}
+          />
+        )}
+        <button type="button" onClick={() => goTo(run.peakAt)}>
+          Peak
+        </button>
+        <button type="button" disabled={run.failuresAt.length === 0} onClick={() => goTo(run.failuresAt[0])}>
+          First failure
+        </button>
+        {run.failuresAt.length > 1 && (
+          <button type="button" disabled={nextFailure === undefined} onClick={() => goTo(nextFailure ?? at)}>
+            Next of {formatCount(run.failuresAt.length)}
+          </button>
+        )}
+      </div>
+    </>
+  );
+}

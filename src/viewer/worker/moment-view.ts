@@ -1,0 +1,69 @@
+import { type Holder, holders } from "../../analysis/blockers.js";
+import { type Report, reportOf } from "../../analysis/report.js";
+import { type BinTotals, binTotals, type ChunkView, largestFreeChunk } from "../../dump/chunk-views.js";
+import type { Snapshot } from "../../dump/snapshot.js";
+
+const HOLDERS_SENT = 500;
+
+export const CHUNK_KIND = { free: 0, inUse: 1, inTheWay: 2 } as const;
+
+/** Every chunk of a pool laid end to end, in columns. */
+export interface PoolPicture {
+  /** One longer than the others: the last entry is the total. */
+  offset: Float64Array;
+  requested: Float64Array;
+  kind: Uint8Array;
+  regionOffsets: number[];
+}
+
+/** What the page shows of one moment. */
+export interface MomentView {
+  picture: PoolPicture;
+  /** False if only some chunks are known, so that the picture has no free ones. */
+  complete: boolean;
+  bytesInUse: number | null;
+  poolBytes: number | null;
+  largestFreeChunk: number | null;
+  bins: BinTotals[];
+  holders: Holder[];
+  holderCount: number;
+  /** At a failure, and for every dump and report. */
+  report: Report | null;
+}
+
+export function momentView(snapshot: Snapshot, withReport: boolean): MomentView {
+  const chunks = snapshot.chunks ?? [];
+  const report = withReport ? reportOf(snapshot) : null;
+  const inTheWay = [report?.window, ...(report?.pinnedRegions ?? [])].flatMap(
+    (stretch) => stretch?.chunks ?? [],
+  );
+  const all = holders(snapshot);
+  return {
+    picture: pictureOf(chunks, new Set(inTheWay)),
+    complete: snapshot.complete,
+    bytesInUse: snapshot.bytesInUse,
+    poolBytes: snapshot.poolBytes,
+    largestFreeChunk: snapshot.complete ? largestFreeChunk(chunks) : null,
+    bins: binTotals(chunks),
+    holders: all.slice(0, HOLDERS_SENT),
+    holderCount: all.length,
+    report,
+  };
+}
+
+function pictureOf(chunks: readonly ChunkView[], inTheWay: Set<ChunkView>): PoolPicture {
+  const picture: PoolPicture = {
+    offset: new Float64Array(chunks.length + 1),
+    requested: new Float64Array(chunks.length),
+    kind: new Uint8Array(chunks.length),
+    regionOffsets: [],
+  };
+  chunks.forEach((chunk, index) => {
+    picture.offset[index + 1] = picture.offset[index] + Math.max(0, chunk.size);
+    picture.requested[index] = chunk.requestedSize ?? chunk.size;
+    if (chunk.inUse)
+      picture.kind[index] = inTheWay.size > 0 && inTheWay.has(chunk) ? CHUNK_KIND.inTheWay : CHUNK_KIND.inUse;
+    if (chunk.startsRegion && index > 0) picture.regionOffsets.push(picture.offset[index]);
+  });
+  return picture;
+}

@@ -59,9 +59,10 @@ export class Engine {
     const { limit, fragmentationFraction, timingCounter, observer } = this.options;
     this.labels = labels;
     this.observer = observer;
-    this.pool = new Pool(observer, timingCounter);
+    const unbinned = timingCounter ? [] : null;
+    this.pool = new Pool(observer, unbinned);
     this.growth = new Growth(this.pool, this.options);
-    this.timing = timingCounter ? new TimingCounter(this.pool) : null;
+    this.timing = unbinned && new TimingCounter(this.pool, unbinned);
     // A cap of 0 would split an empty chunk off an exact fit.
     this.wasteCap =
       fragmentationFraction > 0 ? Math.max(1, Math.trunc(fragmentationFraction * limit)) : DEFAULT_WASTE_CAP;
@@ -81,9 +82,9 @@ export class Engine {
       return NONE;
     }
 
-    const { chunks, bins } = this.pool;
+    const { chunks } = this.pool;
     this.observer?.onChoose?.(chunks.address(chunk), chunks.size(chunk));
-    bins.remove(chunk);
+    this.pool.unbin(chunk);
     const spare = chunks.size(chunk) - rounded;
     if (spare >= rounded || spare >= this.wasteCap) this.pool.split(chunk, rounded);
 

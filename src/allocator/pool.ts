@@ -19,11 +19,19 @@ export class Pool {
   bytes = 0;
   peakBytes = 0;
   private readonly observer: AllocatorObserver | null;
+  private readonly unbinned: Chunk[] | null;
   private readonly usesStamps: boolean;
 
-  constructor(observer: AllocatorObserver | null, usesStamps: boolean) {
+  /** With the timing counter, `unbinned` collects each record that leaves a bin. */
+  constructor(observer: AllocatorObserver | null, unbinned: Chunk[] | null) {
     this.observer = observer;
-    this.usesStamps = usesStamps;
+    this.unbinned = unbinned;
+    this.usesStamps = unbinned !== null;
+  }
+
+  unbin(chunk: Chunk): void {
+    this.bins.remove(chunk);
+    this.unbinned?.push(chunk);
   }
 
   /** Cuts an unbinned chunk down to `size`, and bins the rest. */
@@ -47,12 +55,12 @@ export class Pool {
     let merged = chunk;
     const next = chunks.next(chunk);
     if (this.canMerge(chunk, next, heedStamps)) {
-      bins.remove(next);
+      this.unbin(next);
       this.absorb(chunk, next);
     }
     const previous = chunks.previous(chunk);
     if (this.canMerge(chunk, previous, heedStamps)) {
-      bins.remove(previous);
+      this.unbin(previous);
       this.absorb(previous, chunk);
       merged = previous;
     }
@@ -86,7 +94,7 @@ export class Pool {
 
   removeEmptyRegion(region: Region): void {
     for (const chunk of [...this.chunksOf(region)]) {
-      this.bins.remove(chunk);
+      this.unbin(chunk);
       this.chunks.release(chunk);
     }
     this.regions.splice(this.regions.indexOf(region), 1);

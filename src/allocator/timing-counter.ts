@@ -1,21 +1,28 @@
+import { Heap } from "../base/heap.js";
 import type { Chunk } from "./chunks.js";
 import type { Pool } from "./pool.js";
+import { type Entry, StampQueue } from "./stamp-queue.js";
 
 /**
  * Delays merging, for devices with several streams. A chunk freed on one stream may still be read
  * on another, so each free is stamped, and stays apart until the safe frontier passes its stamp.
  *
- * The queue holds records, as TensorFlow's does. An entry can outlive its chunk, and then speaks
- * for whichever chunk has the record next.
+ * TensorFlow goes through its whole queue at every request. The outcome for an entry can change only
+ * if its record has left a bin or the frontier has passed it, so this looks at those alone.
  */
 export class TimingCounter {
   private readonly pool: Pool;
-  private queue: Chunk[] = [];
+  private readonly queue = new StampQueue();
+  /** Records to look at again. The pool adds each that leaves a bin. */
+  private readonly changed: Chunk[];
+  /** Queued records by stamp. An item is out of date if its record has changed since. */
+  private readonly waiting = new Heap<{ stamp: number; record: Chunk }>((a, b) => a.stamp < b.stamp);
   private lastStamp = 0;
   private safeFrontier = 0;
 
-  constructor(pool: Pool) {
+  constructor(pool: Pool, changed: Chunk[]) {
     this.pool = pool;
+    this.changed = changed;
   }
 
   raiseFrontier(count: number): void {
@@ -27,48 +34,66 @@ export class TimingCounter {
     this.pool.chunks.setStamp(chunk, ++this.lastStamp);
     this.pool.bins.add(chunk);
     this.queue.push(chunk);
+    this.changed.push(chunk);
   }
 
   /** Merges the queued chunks that the frontier has passed. */
   mergeSafe(): void {
-    if (this.queue.length === 0) return;
+    const { queue, changed, waiting, safeFrontier } = this;
     const { chunks } = this.pool;
-    const safe: Chunk[] = [];
-    for (const chunk of this.drain()) {
-      if (chunks.stamp(chunk) < this.safeFrontier) chunks.setStamp(chunk, 0);
-      (chunks.stamp(chunk) === 0 ? safe : this.queue).push(chunk);
+    for (let item = waiting.first; item && item.stamp < safeFrontier; item = waiting.first) {
+      if (item.stamp === chunks.stamp(item.record)) changed.push(item.record);
+      waiting.pop();
     }
-    for (const chunk of safe) {
+    const safe: Entry[] = [];
+    for (const record of changed.splice(0)) {
+      const entries = queue.entriesOf(record);
+      if (entries.size === 0) continue;
+      const isBinned = chunks.isBinned(record);
+      if (isBinned && chunks.stamp(record) >= Math.max(1, safeFrontier)) {
+        waiting.push({ stamp: chunks.stamp(record), record });
+        continue;
+      }
+      if (isBinned) chunks.setStamp(record, 0);
+      for (const entry of entries) {
+        if (isBinned) safe.push(entry);
+        queue.remove(entry);
+      }
+    }
+    for (const { record } of safe.sort((a, b) => a.order - b.order)) {
       // An earlier merge of this pass may have absorbed it.
-      if (chunks.isBinned(chunk)) this.merge(chunk, false);
+      if (chunks.isBinned(record)) this.merge(record, false);
     }
   }
 
   /** Merges queued chunks whatever their stamps, until one holds `rounded` bytes. */
   mergeByForce(rounded: number): boolean {
+    const { queue } = this;
     const { chunks } = this.pool;
-    let found = false;
-    for (const chunk of this.drain()) {
-      if (!chunks.isBinned(chunk)) continue;
-      if (found) {
-        this.queue.push(chunk);
-        continue;
+    for (let entry = queue.first; entry; entry = entry.next) {
+      const chunk = entry.record;
+      const wasBinned = chunks.isBinned(chunk);
+      const merged = wasBinned ? this.merge(chunk, true) : chunk;
+      if (merged !== chunk && chunks.stamp(merged) > 0) queue.assign(entry, merged);
+      else queue.remove(entry);
+      if (wasBinned && chunks.size(merged) >= rounded) {
+        this.dropAbsorbedAfter(entry);
+        return true;
       }
-      const merged = this.merge(chunk, true);
-      if (merged !== chunk && chunks.stamp(merged) > 0) this.queue.push(merged);
-      found = chunks.size(merged) >= rounded;
     }
-    return found;
+    return false;
   }
 
-  private drain(): Chunk[] {
-    const waiting = this.queue.filter((chunk) => this.pool.chunks.isBinned(chunk));
-    this.queue = [];
-    return waiting;
+  /** A split is about to reuse their records, which would bring them back to life. */
+  private dropAbsorbedAfter({ order }: Entry): void {
+    for (const record of this.changed) {
+      if (this.pool.chunks.isBinned(record)) continue;
+      for (const entry of this.queue.entriesOf(record)) if (entry.order > order) this.queue.remove(entry);
+    }
   }
 
   private merge(chunk: Chunk, ignoreStamps: boolean): Chunk {
-    this.pool.bins.remove(chunk);
+    this.pool.unbin(chunk);
     return this.pool.coalesce(chunk, ignoreStamps);
   }
 }

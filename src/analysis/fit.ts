@@ -14,7 +14,7 @@ const HOLDERS_KEPT = 5;
 
 /** The settings that a search holds fixed. */
 export interface FitOptions extends Omit<SettingChoices, "limit" | "allowGrowth" | "deviceCapacity"> {
-  /** How many events each search may replay before it settles for bounds. Default: 500 million. */
+  /** How many events each search may replay before it settles for bounds. Default: 150 million. */
   budget?: number;
 }
 
@@ -99,16 +99,20 @@ export function fitWithProgress(whole: Trace, options: FitOptions, onProbe?: () 
 export function worstFit(fits: readonly Fit[]): Fit {
   const mode = (name: "preallocated" | "growth" | "growthOtherDirection"): ModeFit => {
     const all = fits.map((one) => one[name]);
-    const smallestLimit = worst(all.map((limits) => limits.smallestLimit));
+    const hardest = worst(all.map((limits) => limits.smallestLimit));
+    const failingRanges = unionFrom(
+      hardest ?? Infinity,
+      all.flatMap((limits) => limits.failingRanges),
+    );
+    // One trace's smallest limit may lie in a range where another fails.
+    const smallestLimit =
+      failingRanges[0]?.[0] === hardest ? Number(failingRanges.shift()?.[1]) + 1 : hardest;
     const unchecked = all.flatMap((limits) => limits.checkedUpTo ?? []);
     return {
       lowerBound: Math.max(...all.map((limits) => limits.lowerBound)),
       smallestLimit,
       safeLimit: worst(all.map((limits) => limits.safeLimit)),
-      failingRanges: unionFrom(
-        smallestLimit ?? Infinity,
-        all.flatMap((limits) => limits.failingRanges),
-      ),
+      failingRanges,
       exact: all.every((limits) => limits.exact),
       checkedUpTo: unchecked.length > 0 ? Math.min(...unchecked) : null,
       replays: all.reduce((replays, limits) => replays + limits.replays, 0),

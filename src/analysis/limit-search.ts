@@ -4,7 +4,7 @@ import type { Settings, Trace } from "../trace/trace.js";
 import { type Probe, probe } from "./limit-probe.js";
 
 /** How many events one search may replay in all, before it settles for bounds. */
-export const DEFAULT_BUDGET = 500_000_000;
+export const DEFAULT_BUDGET = 150_000_000;
 /** What it costs to set a replay up, in events. */
 const REPLAY_OVERHEAD = 1000;
 const MAX_LIMIT = 2 ** 52;

@@ -167,6 +167,8 @@ export function linesFor(
     jax.push(
       `export XLA_CLIENT_MEM_FRACTION=${Math.ceil((1000 * limit) / deviceBytes) / 1000}  # if the GPU has ${formatBytes(deviceBytes)}`,
     );
+  } else {
+    jax.push(`# No XLA_CLIENT_MEM_FRACTION is enough if the GPU has ${formatBytes(deviceBytes)}`);
   }
   return { tensorflow, jax };
 }

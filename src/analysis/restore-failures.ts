@@ -51,7 +51,7 @@ function placed(trace: Trace, reports: readonly Snapshot[]): FailedRequest[] {
 /** Tries other settings on the trace, with a report's failed request put back after `events`. */
 export function remediesForReport(
   trace: Trace,
-  { request, op, limit, allowGrowth }: Snapshot,
+  { request, op, limit, allowGrowth, poolBytes }: Snapshot,
   events: number,
 ): Remedies | null {
   if (request === null) return null;
@@ -62,5 +62,8 @@ export function remediesForReport(
     limit: limit ?? undefined,
     allowGrowth: allowGrowth ?? undefined,
   });
-  return findRemedies(failed, settings, events);
+  // If the pool could have grown, the device refused: all that it is known to give is the pool.
+  const wasRefused = poolBytes !== null && request[1] <= settings.limit - poolBytes;
+  const deviceCapacity = settings.deviceCapacity ?? (wasRefused ? poolBytes : null);
+  return findRemedies(failed, { ...settings, deviceCapacity }, events);
 }

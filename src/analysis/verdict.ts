@@ -46,10 +46,11 @@ export function diagnose(snapshot: Snapshot): Diagnosis {
   }
   const pieces = hole === null ? "no free chunk was that large" : `its largest free chunk was ${hole}`;
   const growth = room >= 256 ? ` The limit left room for only ${formatBytes(room)} more.` : "";
-  return {
-    ...blank,
-    explanation: `${asked} The pool had ${formatBytes(pool - used)} free, but ${pieces}.${growth}`,
-  };
+  const explanation =
+    pool - used >= request[0]
+      ? `${asked} The pool had ${formatBytes(pool - used)} free, but ${pieces}.${growth}`
+      : `${asked} The pool had ${formatBytes(pool - used)} free, and the limit left room for ${formatBytes(room)} more. Together that is enough, but a request needs one piece.`;
+  return { ...blank, explanation };
 }
 
 export function requestText({ request, op }: Snapshot): string {

@@ -28,6 +28,11 @@ export function checkText(name: string, value: string): string {
   throw badOption(`${name} must be text, not ${quote(value)}`);
 }
 
+/** A number and its digits are the same seed. */
+export function checkSeed(seed: number | string = 1): string {
+  return typeof seed === "number" ? String(seed) : checkText("a seed that is no number", seed);
+}
+
 export function checkFunction(name: string, value: unknown): void {
   if (value !== undefined && typeof value !== "function") {
     throw badOption(`${name} must be a function, not ${quote(value)}`);

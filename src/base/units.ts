@@ -42,6 +42,14 @@ export function formatBytes(bytes: number): string {
   return power === 0 ? `${bytes} B` : `${Number(value.toPrecision(4))} ${PREFIXES[power - 1]}iB`;
 }
 
+/** Never below the true size, for a limit that someone may copy. */
+export function formatLimit(bytes: number): string {
+  const nearest = formatBytes(bytes);
+  const [digits, unit] = nearest.split(" ");
+  if (parseSize(nearest) >= bytes) return nearest;
+  return `${Number((Number(digits) + 10 ** (digits.split(".")[0].length - 4)).toPrecision(4))} ${unit}`;
+}
+
 export function formatCount(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }

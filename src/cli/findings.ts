@@ -7,6 +7,8 @@ import type { Snapshot } from "../dump/snapshot.js";
 /** Only so many are printed in full, and only their chunks are kept. */
 export const FINDINGS_SHOWN = 8;
 
+const SIMULATED_SETTINGS = /ALLOW_GROWTH|PREALLOCATE|GARBAGE_COLLECTION|fragmentation_fraction/;
+
 /** A report, and the retries that repeat it. */
 export interface Finding {
   report: Report;
@@ -53,6 +55,9 @@ export class Findings {
       if (finder && traceEvent != null && isFailure && !this.advised.has(finder)) {
         finding.remedies = remediesForReport(finder.trace, given, traceEvent);
         this.advised.add(finder);
+        // What the simulation has tried needs no guess.
+        if (finding.remedies)
+          finding.report.advice = finding.report.advice.filter((tip) => !SIMULATED_SETTINGS.test(tip));
       }
       this.distinct.push(finding);
       this.bySignature.set(signature, finding);

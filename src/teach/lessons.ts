@@ -59,18 +59,18 @@ export const LESSONS: readonly Lesson[] = [
       {
         text: "A free chunk between used ones is a hole. This pool has holes of 2,048, 1,024 and 1,024 bytes, and a large free end.",
         settings: { limit: 8 * KiB },
-        setup: "a=2048 x=256 b=1024 y=256 c=1024 z=256 -a -b -c",
-        claim: ".:2048 x:256 .:1024 y:256 .:1024 z:256 .:3328",
+        setup: "a=2048 p=256 b=1024 q=256 c=1024 r=256 -a -b -c",
+        claim: ".:2048 p:256 .:1024 q:256 .:1024 r:256 .:3328",
       },
       {
         text: "A simple malloc would take the first hole that is large enough. This one takes the smallest, and of two equals the one at the lower address. The next best is the runner-up.",
         operations: "d=1024",
-        claim: ".:2048 x:256 d:1024 y:256 .:1024 z:256 .:3328",
+        claim: ".:2048 p:256 d:1024 q:256 .:1024 r:256 .:3328",
       },
       {
         text: "That kept the larger hole whole, for a request that needs it. Best fit is the B and the F of BFC, this allocator's name.",
         operations: "e=2048",
-        claim: "e:2048 x:256 d:1024 y:256 .:1024 z:256 .:3328",
+        claim: "e:2048 p:256 d:1024 q:256 .:1024 r:256 .:3328",
       },
     ],
   },
@@ -81,21 +81,21 @@ export const LESSONS: readonly Lesson[] = [
       {
         text: "A chunk is split only if the spare part would be at least as large as the request. Here are two holes of 2,048 bytes.",
         settings: { limit: 8 * KiB },
-        setup: "a=2048 x=256 b=2048 y=3840 -a -b",
-        claim: ".:2048 x:256 .:2048 y:3840",
+        setup: "a=2048 p=256 b=2048 q=3840 -a -b",
+        claim: ".:2048 p:256 .:2048 q:3840",
       },
       {
         text: "Half a hole is just small enough to split it.",
         operations: "c=1024",
-        claim: "c:1024 .:1024 x:256 .:2048 y:3840",
+        claim: "c:1024 .:1024 p:256 .:2048 q:3840",
       },
       {
         text: "One byte more, and the request gets the whole hole. That avoids slivers that nobody could use, but almost half of a chunk can be padding.",
         operations: "d=1025",
-        claim: "c:1024 .:1024 x:256 d:2048 y:3840",
+        claim: "c:1024 .:1024 p:256 d:2048 q:3840",
       },
       {
-        text: "Half of a huge chunk is too much to lose. So there is a second rule, the waste cap: a spare part of 128 MiB or more is always split off.",
+        text: "Half of a huge chunk is too much to lose. So there is a second rule, the waste cap: a spare part of 128 MiB or more is always split off. (A KiB is 1,024 bytes, and a MiB is 1,024 KiB.) This pool has 1,024 MiB.",
         settings: { limit: 1024 * MiB },
         operations: "e=896MiB",
         claim: "e:896M .:128M",
@@ -153,7 +153,7 @@ export const LESSONS: readonly Lesson[] = [
     title: "Growth and regions",
     parts: [
       {
-        text: "So far the allocator took its whole limit at once. With growth on, it starts small, and leaves the rest of the device to others. Each block that it gets from the device is a region. The first is 2 MiB.",
+        text: "So far the allocator took its whole limit at once. With growth on, it starts small, and leaves the rest of the device to others. Each block that it gets from the device is a region. The first is 2 MiB, and here the limit is 6.",
         settings: { limit: 6 * MiB, allowGrowth: true, garbageCollection: false },
         operations: "a=1MiB",
         claim: "a:1M .:1M",
@@ -183,7 +183,7 @@ export const LESSONS: readonly Lesson[] = [
         claim: "c:6M",
       },
       {
-        text: "A region must be wholly empty. Start again, and leave 64 KiB in use in the larger one. That small chunk pins it.",
+        text: "A region must be wholly empty. Start again, and leave 64 KiB in use in the larger one. That small chunk pins it. The other region is empty, but its 2 MiB could not hold the request, so the allocator keeps it.",
         settings: { limit: 6 * MiB, allowGrowth: true, garbageCollection: true },
         setup: "a=2MiB pin=64KiB -a",
         operations: "c=5MiB",
@@ -206,7 +206,7 @@ export const LESSONS: readonly Lesson[] = [
         claim: ".:1024 .:1024 c:1024 d:1024 .:4096",
       },
       {
-        text: "A request from another stream names the latest stamp that it may take, its freedBefore, written after an @. The first of these may take a's old chunk. The second must pass over b's.",
+        text: "A request from another stream names the latest stamp that it may take, its freedBefore. Both of these name stamp 1. The first may take a's old chunk. The second must pass over b's.",
         operations: "e=1024@1 f=1024@1",
         claim: "e:1024 .:1024 c:1024 d:1024 f:1024 .:3072",
       },
@@ -268,12 +268,15 @@ export const LESSONS: readonly Lesson[] = [
     title: "Reading an out-of-memory log",
     parts: [
       {
-        text: "This is the text that TensorFlow prints for a failure, less its timestamps, its empty bins and three statistics that are always 0. A real one differs only in having thousands of chunk lines.",
+        text: "When a request fails, TensorFlow prints a report. Here is such a failure, and after it the report, less its timestamps, its empty bins and three statistics that are always 0. A real one has thousands of chunk lines.",
         settings: { limit: 4 * KiB },
         setup: "a=1024 b=700 c=1024 d=1280 -a -c",
         operations: "e=1500",
         claim: ".:1024 b:768 .:1024 d:1280 !e",
         exhibit: "log",
+      },
+      {
+        text: 'The report names a bin by its least size, so "Bin (512)" is bin 1. Addresses are hexadecimal: 400 is 1,024. "next" is an internal number for the following chunk, and its twenty-digit value means the end of a region.',
       },
       {
         text: 'Three numbers give the cause. The first line has the request, after "rounded to": 1,536. Near the end are Limit and InUse. Limit less InUse is 2,048, more than the request, so this is not exhaustion.',

@@ -89,10 +89,10 @@ export class Story {
       const hasStamps = simulation[ENGINE].options.timingCounter;
       note(
         hasStamps
-          ? `Frees stamped below ${count} are now safe. They merge at the next request.`
+          ? `Frees stamped below ${count} are safe, and merge at the next request. The frontier never falls, so a higher one from before still holds.`
           : "Without the timing counter, this changes nothing.",
       );
-      return { title: `Raise the safe frontier to ${count}`, bytes: null };
+      return { title: `Declare the safe frontier at ${count}`, bytes: null };
     }
     if (kind === FREE) {
       const freed = before.find((chunk) => chunk.address === told[0]?.focus);
@@ -102,7 +102,10 @@ export class Story {
           : "It never got any memory, so there is nothing to free.",
         told.at(-1)?.focus,
       );
-      return { title: `Free ${freed?.op ?? "an allocation"}`, bytes: null };
+      return {
+        title: `Free ${freed?.op ?? (told.length > 1 ? "an allocation" : "a request that got nothing")}`,
+        bytes: null,
+      };
     }
     const bytes = batch.bytes[index];
     const freedBefore = batch.number("freedBefore", index);

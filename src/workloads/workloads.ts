@@ -1,4 +1,4 @@
-import { checkChoice, checkCount, checkKeys, isCount } from "../base/checks.js";
+import { checkChoice, checkCount, checkKeys, checkSeed, isCount } from "../base/checks.js";
 import { badOption, quote } from "../base/errors.js";
 import { formatCount } from "../base/units.js";
 import { TraceBuilder } from "../trace/builder.js";
@@ -50,7 +50,7 @@ export function workload(name: string, options: WorkloadOptions = {}): Trace {
     ]),
   );
   definition.check?.(values);
-  const seed = String(options.seed ?? 1);
+  const seed = checkSeed(options.seed);
   const countsSteps = "steps" in values && (options.steps !== undefined || options.events === undefined);
   const events = countsSteps
     ? Math.min(

@@ -129,6 +129,8 @@ test("of several traces, the worst of each figure is reported", async () => {
     smallestLimit: 2560,
     safeLimit: 3072,
   });
+  fits.push(findLimits(await traceOf("event,id,bytes\nalloc,a,2816\n")));
+  expect(worstFit(fits).preallocated).toMatchObject({ smallestLimit: 3072, failingRanges: [] });
 });
 
 describe.runIf(hasCorpus)("the corpus", () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { formatBytes, parseSize } from "../../src/base/units.js";
+import { formatBytes, formatLimit, parseSize } from "../../src/base/units.js";
 
 test.each([
   ["16GiB", 17179869184],
@@ -28,3 +28,10 @@ test.each([
   [130753536, "124.7 MiB"],
   [2 ** 46, "64 TiB"],
 ])("%i bytes show as %s", (bytes, text) => expect(formatBytes(bytes)).toBe(text));
+
+test.each([
+  [288_366_080, "275.1 MiB"],
+  [169_869_312, "162 MiB"],
+  [1025, "1.001 KiB"],
+  [700, "700 B"],
+])("a limit of %i is shown as %s, never less", (bytes, text) => expect(formatLimit(bytes)).toBe(text));

@@ -46,7 +46,7 @@ async function fitCommand(sources: string[], flags: FitFlags): Promise<void> {
     const trace = firstEvents(await loadTrace(source, flags), flags.until ?? Infinity);
     const options = { ...settingChoices(flags), budget: flags.budget };
     let replays = 0;
-    const found = await withProgress("Searching; replays:", (progress) =>
+    const found = await withProgress("Searching (a smaller --budget ends it sooner); replays:", (progress) =>
       fitWithProgress(trace, options, () => progress(++replays)),
     );
     fits.push({ trace: nameOf(source), ...found });

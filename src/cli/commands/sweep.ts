@@ -6,7 +6,7 @@ import { roundUp } from "../../allocator/sizes.js";
 import { peakDemand, upToFirstFailure } from "../../analysis/demand.js";
 import { checkGridSize, gridOf, ranked, type SweepRow } from "../../analysis/sweep.js";
 import { badOption, quote } from "../../base/errors.js";
-import { formatBytes, formatCount, formatPercent } from "../../base/units.js";
+import { formatBytes, formatCount, formatLimit, formatPercent } from "../../base/units.js";
 import { resolveSettings } from "../../replay/settings.js";
 import { caveats } from "../../trace/caveats.js";
 import { checkFitsInMemory } from "../../trace/edit.js";
@@ -139,8 +139,10 @@ function onWorkers(trace: Trace, grid: Settings[], jobs: number): Promise<SweepR
 }
 
 function tableOf(rows: SweepRow[]): Iterable<string> {
+  const limits = new Set(rows.map((row) => row.limit));
+  const looksAlike = new Set(Array.from(limits, formatLimit)).size < limits.size;
   return table(rows, [
-    { title: "Limit", cell: (row) => formatBytes(row.limit) },
+    { title: "Limit", cell: (row) => (looksAlike ? formatCount : formatLimit)(row.limit) },
     { title: "Growth", left: true, cell: (row) => (row.allowGrowth ? "on" : "off") },
     { title: "Collection", left: true, cell: (row) => (row.garbageCollection ? "on" : "off") },
     { title: "Fraction", cell: (row) => String(row.fragmentationFraction) },

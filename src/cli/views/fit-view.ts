@@ -1,6 +1,6 @@
 import type { Fit, ModeFit } from "../../analysis/fit.js";
 import { linesFor } from "../../analysis/remedies.js";
-import { formatBytes, formatCount, formatPercent, MiB, plural } from "../../base/units.js";
+import { formatBytes, formatCount, formatLimit, formatPercent, MiB, plural } from "../../base/units.js";
 import type { ResolvedSettings } from "../../replay/settings.js";
 import { settingsLine } from "../../replay/settings-line.js";
 import { asText, colour, section, table, wrapped } from "../terminal.js";
@@ -9,7 +9,7 @@ import { linesToPaste } from "./remedies-view.js";
 
 const RANGES_SHOWN = 8;
 
-const bytes = (value: number | null): string => (value === null ? "none" : formatBytes(value));
+const bytes = (value: number | null): string => (value === null ? "none" : formatLimit(value));
 /** Rounded up, since a recommendation that is rounded down fails. */
 const recommended = (limit: number | null): string =>
   limit === null
@@ -41,7 +41,7 @@ export function* fitView(
   yield "";
   yield* table(modes, [
     { title: "", left: true, cell: ([name]) => name },
-    { title: "Lower bound", cell: ([, mode]) => bytes(mode.lowerBound) },
+    { title: "Lower bound", cell: ([, mode]) => formatBytes(mode.lowerBound) },
     { title: "Smallest limit", cell: ([, mode]) => bytes(mode.smallestLimit) },
     { title: "Safe limit", cell: ([, mode]) => bytes(mode.safeLimit) },
     { title: "In bytes", cell: ([, mode]) => (mode.safeLimit === null ? "" : formatCount(mode.safeLimit)) },
@@ -66,14 +66,15 @@ export function* fitView(
 
   const allowGrowth = growthChosen ?? (growth ?? Infinity) < (preallocated ?? Infinity);
   const limit = allowGrowth ? growth : preallocated;
-  if (limit) {
+  if (limit && limit > (settings.deviceCapacity ?? Infinity)) {
+    yield* ["", `That is more than the device's ${bytes(settings.deviceCapacity)}.`];
+  } else if (limit) {
     const lines = linesFor({ allowGrowth, limit }, allocator, settings.deviceCapacity);
-    // JAX never collects, so a limit that relies on collection is not for it.
-    const jax =
-      settings.fragmentationFraction > 0 || (allowGrowth && settings.garbageCollection) ? [] : lines.jax;
-    const tooLarge =
-      limit > (settings.deviceCapacity ?? Infinity) ? ", which is more than the device has" : "";
-    yield* section(`To run in ${recommended(limit)}${tooLarge}`, linesToPaste({ ...lines, jax }));
+    const suitsJax = settings.fragmentationFraction === 0 && !(allowGrowth && settings.garbageCollection);
+    const jax = suitsJax
+      ? lines.jax
+      : ["# JAX has no collection and no fraction: run fit again with --preset jax-growth"];
+    yield* section(`To run in ${recommended(limit)}`, linesToPaste({ ...lines, jax }));
   }
   for (const note of fit.notes) yield* ["", ...wrapped(note)];
 }

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
+import { FIRST_REGION_SIZE } from "../../allocator/growth.js";
 import { messageOf } from "../../base/errors.js";
 import { formatCount, KiB } from "../../base/units.js";
 import { dumpExhibit } from "../../teach/exhibits.js";
@@ -66,10 +67,8 @@ export function Playground(): JSX.Element {
   const [error, setError] = useState<string | null>(null);
   const [predicts, setPredicts] = useState(false);
   const [guess, setGuess] = useState<{ step: Step; text: string } | null>(null);
-  /** New operations follow the last one that is on show, and replace any after it. */
   const add = (typed: string): boolean => {
-    const kept = operations.slice(0, done);
-    const lead = `${kept.join(" ")} `;
+    const lead = `${operations.join(" ")} `;
     try {
       storyOfOperations(lead + typed, settings);
     } catch (thrown) {
@@ -78,11 +77,10 @@ export function Playground(): JSX.Element {
       setError(messageOf(thrown));
       return false;
     }
-    const firstNewFrame = frames.filter(({ step }) => step.event < done).length;
     setError(null);
     setView({
-      ops: [...kept, ...splitOperations(typed)].join(" "),
-      decision: predicts ? firstNewFrame : null,
+      ops: [...operations, ...splitOperations(typed)].join(" "),
+      decision: predicts ? frames.length : null,
     });
     return true;
   };
@@ -93,7 +91,8 @@ export function Playground(): JSX.Element {
   const change = (more: Partial<Settings>): void =>
     setView({ with: settingsText({ ...given, ...more }), decision: null });
   const [question] = predicts && frame?.told === 0 ? questionsAbout(frame.step) : [];
-  const isSettled = !frame || frame.told === 0 || done > frame.step.event;
+  const isAtEnd = position === frames.length - 1;
+  const growthIsIdle = settings.allowGrowth && settings.limit <= FIRST_REGION_SIZE;
 
   return (
     <section class="card lesson" aria-label="Playground">
@@ -111,6 +110,7 @@ export function Playground(): JSX.Element {
           ))}
         </div>
       </header>
+      {growthIsIdle && <p class="note">The first region is 2 MiB, so growth shows only above that limit.</p>}
       {linkProblem && <p role="alert">This link cannot be used in full: {linkProblem}.</p>}
       <form
         class="controls"
@@ -137,7 +137,7 @@ export function Playground(): JSX.Element {
       <PoolFigure
         picture={frame ? pictureAfter(frame.step, frame.told) : empty}
         where={formatCount}
-        onFree={isSettled ? free : undefined}
+        onFree={isAtEnd ? free : undefined}
       />
       <div class="controls">
         <button type="button" disabled={position <= 0} onClick={() => setView({ decision: position - 1 })}>
@@ -149,6 +149,13 @@ export function Playground(): JSX.Element {
           onClick={() => setView({ decision: position + 1 })}
         >
           Next
+        </button>
+        <button
+          type="button"
+          disabled={!frame}
+          onClick={() => setView({ ops: operations.slice(0, -1).join(" "), decision: null })}
+        >
+          Undo
         </button>
         <button type="button" disabled={!frame} onClick={() => setView({ ops: null, decision: null })}>
           Clear
@@ -183,6 +190,9 @@ export function Playground(): JSX.Element {
               ),
             )}
           </div>
+          {dumps[done].at(-1)?.includes("nan") && (
+            <p class="note">With nothing free, the metric is 0/0, which TensorFlow writes as nan.</p>
+          )}
         </section>
       </div>
       <label class="share">

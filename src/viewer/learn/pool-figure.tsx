@@ -69,7 +69,11 @@ function Chunk({
   onFree,
 }: Omit<PoolFigureProps, "picture"> & { chunk: ChunkView; share: number; isFocus: boolean }): JSX.Element {
   const { address, size, inUse, requestedSize, op, freedAtCount } = chunk;
-  const labels = [exactSize(size, ""), `@${where(address)}`];
+  const labels = [
+    exactSize(size, ""),
+    `@${where(address)}`,
+    freedAtCount && !inUse ? `stamp ${freedAtCount}` : "",
+  ];
   const attributes = {
     class: `chunk ${inUse ? "live" : ""} ${isFocus ? "focus" : ""}`,
     style: {

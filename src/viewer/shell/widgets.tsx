@@ -84,7 +84,7 @@ export function SizeField(props: {
   const { value } = props;
   const [draft, setDraft] = useState<{ text: string; error: string | null } | null>(null);
   const shown =
-    value === undefined ? "" : parseSize(formatBytes(value)) === value ? formatBytes(value) : String(value);
+    value === undefined ? "" : parseSize(formatBytes(value)) === value ? formatBytes(value) : `${value} B`;
   const commit = (text: string): void => {
     try {
       const bytes = parseSize(text);
@@ -99,7 +99,7 @@ export function SizeField(props: {
       <label>
         {props.label}
         <input
-          size={11}
+          size={13}
           placeholder="16 GiB"
           value={draft?.text ?? shown}
           aria-invalid={Boolean(draft?.error)}

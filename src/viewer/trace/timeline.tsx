@@ -51,6 +51,7 @@ export function Timeline({ client, runs, active, at, addresses }: TimelineProps)
   const nextFailure = run.failuresAt.find((moment) => moment > at);
 
   const onKeyDown = (event: KeyboardEvent): void => {
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const stride = event.shiftKey ? Math.ceil((time[1] - time[0]) / 50) : 1;
     const actions: Record<string, () => void> = {
       ArrowLeft: () => goTo(at - stride),
@@ -66,9 +67,9 @@ export function Timeline({ client, runs, active, at, addresses }: TimelineProps)
       p: () => goTo(run.peakAt),
       f: () => goTo(nextFailure ?? run.failuresAt[0] ?? at),
     };
-    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, key)) return;
     event.preventDefault();
-    actions[event.key]();
+    actions[key]();
   };
   const zoomButtons = (axis: string, zoom: (factor: number) => void): JSX.Element => (
     <span class="pair">

@@ -69,7 +69,13 @@ export function TraceView({
         settings={original.run.settings}
         onChange={(next) => setView({ whatif: next && settingsText(next), run: next && "whatIf" })}
       />
-      <Moment client={client} name={active} run={run} at={at} />
+      <Moment
+        client={client}
+        name={active}
+        run={run}
+        at={at}
+        isRescue={at - 1 === facts.firstFailure && !run.failuresAt.includes(at)}
+      />
     </>
   );
 }
@@ -181,6 +187,12 @@ function Moment({
         )}
       </header>
       {moment.report && <p class="failed">A request has just failed. {HEADLINES[moment.report.verdict]}.</p>}
+      {isRescue && (
+        <p>
+          The request that failed in the recording has just been served. It is not drawn: the rest of the
+          trace never held it, so it was freed at once.
+        </p>
+      )}
       {step && <StepTeller key={step.event} step={step} where={formatAddress} />}
       <Facts
         rows={[

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Fit, ModeFit } from "../../analysis/fit.js";
-import { formatBytes, formatCount, MiB } from "../../base/units.js";
+import { formatBytes, formatCount, formatLimit, MiB } from "../../base/units.js";
 import type { SettingChoices } from "../../replay/settings.js";
 import type { Settings } from "../../trace/trace.js";
-import { Check, SizeField, Swatch } from "../shell/widgets.js";
+import { Check, Choice, SizeField, Swatch } from "../shell/widgets.js";
 import { type Client, useAnswer } from "../shell/worker-client.js";
 
 /** Longer traces take seconds to search, so there the user asks. */
@@ -47,6 +47,17 @@ export function WhatIf({ client, events, choices, changes, settings, onChange }:
             checked={garbageCollection}
             onChange={(checked) => change({ garbageCollection: checked })}
           />
+          {allowGrowth && (
+            <Choice
+              label="Regions"
+              value={regions}
+              options={[
+                ["up", "Up"],
+                ["down", "Down"],
+              ]}
+              onChange={(value) => change({ regions: value })}
+            />
+          )}
           <label>
             Fraction
             <input
@@ -71,7 +82,7 @@ export function WhatIf({ client, events, choices, changes, settings, onChange }:
           Plot the limits that fit and fail
         </button>
       )}
-      {fit && <LimitPlot fit={fit} limit={limit} regions={regions} onPick={change} />}
+      {fit && <LimitPlot fit={fit} limit={limit} regions={settings.regions} onPick={change} />}
     </section>
   );
 }
@@ -127,7 +138,7 @@ function LimitPlot({
                 })
               }
             >
-              {exact && !fit.estimate ? "Safe from" : "About"} {formatBytes(safeLimit)}
+              {exact && !fit.estimate ? "Safe from" : "About"} {formatLimit(safeLimit)}
             </button>
           )}
         </div>

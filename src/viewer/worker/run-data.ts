@@ -48,15 +48,18 @@ export function simulatedRun(
   onEvent: (event: number) => void,
 ): RunData {
   const regions: RegionLife[] = [];
+  const mapped = new Set<RegionLife>();
   const failures: number[] = [];
   let now = -1;
   const observer: AllocatorObserver = {
     onRegionAdded(address, size) {
       regions.push({ address, size, from: now, to: trace.events });
+      mapped.add(regions[regions.length - 1]);
     },
     onRegionReturned(address, size) {
-      for (const region of regions) {
-        if (region.to > now && region.address >= address && region.address < address + size) region.to = now;
+      for (const region of mapped) {
+        if (region.address >= address && region.address < address + size && mapped.delete(region))
+          region.to = now;
       }
     },
   };

@@ -35,6 +35,7 @@ export interface Listing {
 export interface TraceFacts {
   hasAddresses: boolean;
   isMidRun: boolean;
+  firstFailure: number | null;
   notes: string[];
 }
 
@@ -85,6 +86,7 @@ export class Session {
     return {
       hasAddresses: this.trace.hasAddresses,
       isMidRun: this.trace.start !== null,
+      firstFailure: this.trace.firstFailure,
       notes: caveats(this.trace),
     };
   }

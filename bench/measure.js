@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
+export const inRoot = (path) => join(root, path);
 export const bin = join(root, "dist/cli/main.js");
 export const scratch = mkdtempSync(join(tmpdir(), "bfc-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
@@ -56,4 +57,11 @@ export function report(work, measured, baseline, ratio, target, isMet) {
   console.log(
     `| ${work} | ${measured} | ${baseline} | ${ratio} | ${target} | ${isMet ? "met" : "**missed**"} |`,
   );
+}
+
+/** A row for two times, the first of which may be `most` times the second. */
+export function reportTimes(work, [measured, baseline], most) {
+  const time = (value) => `${value.toPrecision(3)} s`;
+  const ratio = measured / baseline;
+  report(work, time(measured), time(baseline), `${ratio.toFixed(2)}×`, `≤ ${most}×`, ratio <= most);
 }

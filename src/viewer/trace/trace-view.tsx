@@ -142,17 +142,16 @@ function Outcome({
   );
 }
 
-function Moment({
-  client,
-  name,
-  run,
-  at,
-}: {
+interface MomentProps {
   client: Client;
   name: RunName;
   run: RunPicture;
   at: number;
-}): JSX.Element | null {
+  /** Whether the latest event failed in the recording, and succeeds in this run. */
+  isRescue: boolean;
+}
+
+function Moment({ client, name, run, at, isRescue }: MomentProps): JSX.Element | null {
   const moment = useAnswer(async () => ({ at, ...(await client.call("moment", name, at)) }), [run, at]);
   const [isExplaining, setExplaining] = useState(false);
   const step = useAnswer(

@@ -1,4 +1,3 @@
-import { grown } from "../base/arrays.js";
 import { checkCount, checkKeys, checkText, isCount } from "../base/checks.js";
 import { BfcError, badOption, quote } from "../base/errors.js";
 import { isStepId, unsignedStep } from "../base/labels.js";
@@ -19,6 +18,13 @@ export interface AllocateOptions {
 
 const ALLOCATE_OPTIONS = ["opName", "stepId", "freedBefore"];
 
+function badSize(bytes: unknown): BfcError {
+  return new BfcError(
+    "invalid-size",
+    `a size must be a whole number from 0 to 2^53 - 1, not ${quote(bytes)}`,
+  );
+}
+
 function notAllocated(address: unknown): BfcError {
   const shown = isCount(address) ? formatAddress(address) : quote(address);
   return new BfcError("invalid-address", `no live allocation starts at ${shown}`);
@@ -28,7 +34,6 @@ function notAllocated(address: unknown): BfcError {
 export class BfcAllocator implements AllocatorState {
   readonly [ENGINE]: Engine;
   private readonly live: AddressIndex;
-  private allocationIds = new Float64Array(64);
   private lastAllocationId = 0;
   // Each record has its own label, one above its index, so names are never interned and never pile up.
   private readonly opNames: (string | undefined)[] = [];
@@ -49,25 +54,14 @@ export class BfcAllocator implements AllocatorState {
 
   /** The address of a new allocation. Null when out of memory, and for zero bytes. */
   allocate(bytes: number, options?: AllocateOptions): number | null {
-    if (!isCount(bytes)) {
-      throw new BfcError(
-        "invalid-size",
-        `a size must be a whole number from 0 to 2^53 - 1, not ${quote(bytes)}`,
-      );
-    }
+    if (!isCount(bytes)) throw badSize(bytes);
     if (options !== undefined) checkAllocateOptions(options);
     const { chunks } = this[ENGINE].pool;
     const chunk = this[ENGINE].allocate(bytes, 0, 0, options?.freedBefore ?? 0);
     if (chunk === NONE) return null;
 
-    if (options !== undefined) {
-      const label = chunk + 1;
-      this.opNames[label] = options.opName;
-      this.stepIds[label] = options.stepId;
-      chunks.setOwner(chunk, bytes, label, label);
-    }
-    if (chunk >= this.allocationIds.length) this.allocationIds = grown(this.allocationIds, chunk * 2);
-    this.allocationIds[chunk] = ++this.lastAllocationId;
+    if (options !== undefined) this.label(chunk, bytes, options);
+    chunks.setAllocationId(chunk, ++this.lastAllocationId);
     this.live.add(chunk);
     return chunks.address(chunk);
   }
@@ -91,7 +85,7 @@ export class BfcAllocator implements AllocatorState {
 
   /** 1 for the first successful allocation, 2 for the second, and so on. */
   allocationId(address: number): number {
-    return this.allocationIds[this.chunkAt(address)];
+    return this[ENGINE].pool.chunks.allocationId(this.chunkAt(address));
   }
 
   /** Declares the frees stamped below `count` safe to merge. The frontier never falls. */
@@ -102,6 +96,13 @@ export class BfcAllocator implements AllocatorState {
   /** Zeroes the allocation count and the largest allocation, and lowers the peak to the bytes in use. */
   clearStats(): void {
     this[ENGINE].clearStats();
+  }
+
+  private label(chunk: Chunk, bytes: number, { opName, stepId }: AllocateOptions): void {
+    const label = chunk + 1;
+    this.opNames[label] = opName;
+    this.stepIds[label] = stepId;
+    this[ENGINE].pool.chunks.setOwner(chunk, bytes, label, label);
   }
 
   private chunkAt(address: number): Chunk {

@@ -8,7 +8,7 @@ const MAX_UNITS = 0x7fffffff;
 
 /** Classes rise with size. Each size below 16 KiB has its own, and those from 512 GiB share the last. */
 function sizeClassOf(size: number): number {
-  const units = Math.min(size / MIN_CHUNK_SIZE, MAX_UNITS) | 0;
+  const units = size < MAX_UNITS * MIN_CHUNK_SIZE ? (size / MIN_CHUNK_SIZE) | 0 : MAX_UNITS;
   const shift = 26 - Math.clz32(units | 32);
   return (shift << 5) + (units >> shift);
 }
@@ -35,7 +35,7 @@ export class Bins {
   add(chunk: Chunk): void {
     const sizeClass = sizeClassOf(this.chunks.size(chunk));
     this.chunks.setState(chunk, sizeClass);
-    this.trees.insert(sizeClass, chunk);
+    if (!this.trees.insert(sizeClass, chunk)) return;
     this.occupiedClasses[sizeClass >> 5] |= 1 << (sizeClass & 31);
     this.occupiedRows |= 1 << (sizeClass >> 5);
   }
@@ -50,6 +50,18 @@ export class Bins {
     if (remaining === 0) this.occupiedRows &= ~(1 << row);
   }
 
+  /** Removes `old` and adds `chunk`. A large chunk seldom leaves its class by losing or gaining a small one. */
+  exchange(old: Chunk, chunk: Chunk): void {
+    const sizeClass = this.chunks.state(old);
+    if (sizeClass === sizeClassOf(this.chunks.size(chunk)) && this.trees.replaceLone(sizeClass, chunk)) {
+      this.chunks.setState(old, UNBINNED);
+      this.chunks.setState(chunk, sizeClass);
+    } else {
+      this.remove(old);
+      this.add(chunk);
+    }
+  }
+
   /** The smallest free chunk of at least `size`, lowest address first. */
   bestFit(size: number): Chunk {
     const sizeClass = sizeClassOf(size);
@@ -59,7 +71,7 @@ export class Bins {
 
   /** The next best fit after `chunk`. */
   after(chunk: Chunk): Chunk {
-    const next = this.trees.successor(chunk);
+    const next = this.trees.successor(this.chunks.state(chunk), chunk);
     return next === NONE ? this.firstFrom(this.chunks.state(chunk) + 1) : next;
   }
 

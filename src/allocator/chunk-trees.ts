@@ -6,6 +6,7 @@ const RIGHT = 1;
 /** Red-black trees of chunks, each in order of size and then address. The nodes are the chunk records. */
 export class ChunkTrees {
   private readonly chunks: Chunks;
+  /** NONE until a tree gets its second chunk. Most never do, and a lone chunk then needs no links. */
   private readonly roots: Int32Array;
   /** Each tree's first chunk, which is what most searches want. */
   private readonly firsts: Int32Array;
@@ -21,13 +22,17 @@ export class ChunkTrees {
   }
 
   last(tree: number): Chunk {
-    return this.outermost(this.roots[tree], RIGHT);
+    return this.roots[tree] === NONE ? this.firsts[tree] : this.outermost(this.roots[tree], RIGHT);
   }
 
   firstAtLeast(tree: number, size: number): Chunk {
     const { chunks } = this;
     const first = this.firsts[tree];
-    if (first === NONE || chunks.size(first) >= size) return first;
+    return first === NONE || chunks.size(first) >= size ? first : this.search(tree, size);
+  }
+
+  private search(tree: number, size: number): Chunk {
+    const { chunks } = this;
     let found = NONE;
     for (let node = this.roots[tree]; node !== NONE; ) {
       const fits = chunks.size(node) >= size;
@@ -37,8 +42,9 @@ export class ChunkTrees {
     return found;
   }
 
-  successor(chunk: Chunk): Chunk {
+  successor(tree: number, chunk: Chunk): Chunk {
     const { chunks } = this;
+    if (this.roots[tree] === NONE) return NONE;
     if (chunks.child(chunk, RIGHT) !== NONE) return this.outermost(chunks.child(chunk, RIGHT), LEFT);
     let node = chunk;
     let parent = chunks.parent(node);
@@ -49,26 +55,29 @@ export class ChunkTrees {
     return parent;
   }
 
-  insert(tree: number, chunk: Chunk): void {
-    const { chunks } = this;
-    chunks.setChild(chunk, LEFT, NONE);
-    chunks.setChild(chunk, RIGHT, NONE);
-    if (this.roots[tree] === NONE) {
-      chunks.setParent(chunk, NONE);
-      chunks.setRed(chunk, false);
-      this.roots[tree] = this.firsts[tree] = chunk;
-    } else {
-      this.insertLeaf(tree, chunk);
-    }
+  /** Returns whether the tree was empty. */
+  insert(tree: number, chunk: Chunk): boolean {
+    const wasEmpty = this.firsts[tree] === NONE;
+    if (wasEmpty) this.firsts[tree] = chunk;
+    else this.insertLeaf(tree, chunk);
+    return wasEmpty;
   }
 
   /** Returns whether the tree is now empty. */
   remove(tree: number, chunk: Chunk): boolean {
-    const isAlone =
-      this.roots[tree] === chunk && this.firsts[tree] === chunk && this.chunks.child(chunk, RIGHT) === NONE;
-    if (isAlone) this.roots[tree] = this.firsts[tree] = NONE;
-    else this.unlink(tree, chunk);
-    return isAlone;
+    if (this.roots[tree] !== NONE) {
+      this.unlink(tree, chunk);
+      return false;
+    }
+    this.firsts[tree] = NONE;
+    return true;
+  }
+
+  /** Puts `chunk` in the place of the tree's only one. Returns false, and does nothing, if it has more. */
+  replaceLone(tree: number, chunk: Chunk): boolean {
+    if (this.roots[tree] !== NONE) return false;
+    this.firsts[tree] = chunk;
+    return true;
   }
 
   /** Whether the colours keep their rules, which is what makes every operation logarithmic. */
@@ -86,6 +95,10 @@ export class ChunkTrees {
 
   private insertLeaf(tree: number, chunk: Chunk): void {
     const { chunks } = this;
+    if (this.roots[tree] === NONE) {
+      this.roots[tree] = this.firsts[tree];
+      chunks.makeLeaf(this.firsts[tree], NONE, false);
+    }
     const size = chunks.size(chunk);
     const address = chunks.address(chunk);
     let parent = NONE;
@@ -96,8 +109,7 @@ export class ChunkTrees {
       side = size > nodeSize || (size === nodeSize && address > chunks.address(node)) ? RIGHT : LEFT;
     }
     chunks.setChild(parent, side, chunk);
-    chunks.setParent(chunk, parent);
-    chunks.setRed(chunk, true);
+    chunks.makeLeaf(chunk, parent, true);
     if (side === LEFT && parent === this.firsts[tree]) this.firsts[tree] = chunk;
     if (chunks.isRed(parent)) this.mendTwoReds(tree, chunk);
   }
@@ -125,7 +137,21 @@ export class ChunkTrees {
 
   private unlink(tree: number, chunk: Chunk): void {
     const { chunks } = this;
-    if (this.firsts[tree] === chunk) this.firsts[tree] = this.successor(chunk);
+    const root = this.roots[tree];
+    const left = chunks.child(root, LEFT);
+    const right = chunks.child(root, RIGHT);
+    // A balanced tree whose root lacks a child has just two chunks.
+    if (left === NONE || right === NONE) {
+      this.firsts[tree] = chunk === root ? Math.max(left, right) : root;
+      this.roots[tree] = NONE;
+    } else {
+      this.unlinkFromMany(tree, chunk);
+    }
+  }
+
+  private unlinkFromMany(tree: number, chunk: Chunk): void {
+    const { chunks } = this;
+    if (this.firsts[tree] === chunk) this.firsts[tree] = this.successor(tree, chunk);
 
     // Only a node with one child at most can be cut out. Otherwise its successor is, and stands in.
     const hasTwo = chunks.child(chunk, LEFT) !== NONE && chunks.child(chunk, RIGHT) !== NONE;

@@ -12,15 +12,19 @@ export const UNBINNED = -2;
 // A record is 64 bytes, one cache line, seen both as 8 doubles and as 16 integers.
 const ADDRESS = 0;
 const SIZE = 1;
-const REQUESTED = 7;
-const LEFT = 4;
-const PARENT = 6;
-const RED = 7;
-const PREVIOUS = 8;
-const NEXT = 9;
-const STATE = 10;
-const OP = 11;
-const STEP = 12;
+const REQUESTED = 2;
+const ACTION = 3;
+const LEFT = 8;
+/** Twice the parent, plus 1 for a red node. */
+const PARENT = 10;
+// A chunk in use is in no tree, and these take the place of its links.
+const ALLOCATION_ID = 4;
+const NEXT_IN_BUCKET = 10;
+const STATE = 11;
+const PREVIOUS = 12;
+const NEXT = 13;
+const OP = 14;
+const STEP = 15;
 
 const FIRST_CAPACITY = 64;
 // Beyond this, `chunk << 4` would overflow.
@@ -34,7 +38,6 @@ export class Chunks {
   private doubles = new Float64Array(FIRST_CAPACITY * 8);
   private integers = new Int32Array(this.doubles.buffer);
   private stamps = new Float64Array(FIRST_CAPACITY);
-  private actions = new Float64Array(FIRST_CAPACITY);
   private recordCount = 0;
   private lastReleased: Chunk = NONE;
 
@@ -63,7 +66,6 @@ export class Chunks {
     this.integers = grown(this.integers, capacity * 16);
     this.doubles = new Float64Array(this.integers.buffer);
     this.stamps = grown(this.stamps, capacity);
-    this.actions = grown(this.actions, capacity);
   }
 
   address(chunk: Chunk): number {
@@ -121,10 +123,24 @@ export class Chunks {
     return this.integers[(chunk << 4) | STEP];
   }
   actionCount(chunk: Chunk): number {
-    return this.actions[chunk];
+    return this.doubles[(chunk << 3) | ACTION];
   }
   setActionCount(chunk: Chunk, count: number): void {
-    this.actions[chunk] = count;
+    this.doubles[(chunk << 3) | ACTION] = count;
+  }
+
+  // What `BfcAllocator` keeps for a chunk, valid only while in use.
+  allocationId(chunk: Chunk): number {
+    return this.doubles[(chunk << 3) | ALLOCATION_ID];
+  }
+  setAllocationId(chunk: Chunk, id: number): void {
+    this.doubles[(chunk << 3) | ALLOCATION_ID] = id;
+  }
+  nextInBucket(chunk: Chunk): Chunk {
+    return this.integers[(chunk << 4) | NEXT_IN_BUCKET];
+  }
+  setNextInBucket(chunk: Chunk, next: Chunk): void {
+    this.integers[(chunk << 4) | NEXT_IN_BUCKET] = next;
   }
 
   // TensorFlow's `freed_at_count`. Always 0 without the timing counter.
@@ -143,15 +159,22 @@ export class Chunks {
     this.integers[(chunk << 4) | LEFT | side] = child;
   }
   parent(chunk: Chunk): Chunk {
-    return this.integers[(chunk << 4) | PARENT];
+    return this.integers[(chunk << 4) | PARENT] >> 1;
   }
   setParent(chunk: Chunk, parent: Chunk): void {
-    this.integers[(chunk << 4) | PARENT] = parent;
+    const at = (chunk << 4) | PARENT;
+    this.integers[at] = (parent << 1) | (this.integers[at] & 1);
   }
   isRed(chunk: Chunk): boolean {
-    return chunk !== NONE && this.integers[(chunk << 4) | RED] === 1;
+    return chunk !== NONE && (this.integers[(chunk << 4) | PARENT] & 1) === 1;
   }
   setRed(chunk: Chunk, red: boolean): void {
-    this.integers[(chunk << 4) | RED] = red ? 1 : 0;
+    const at = (chunk << 4) | PARENT;
+    this.integers[at] = (this.integers[at] & ~1) | (red ? 1 : 0);
+  }
+  makeLeaf(chunk: Chunk, parent: Chunk, red: boolean): void {
+    const { integers } = this;
+    integers[(chunk << 4) | LEFT] = integers[(chunk << 4) | LEFT | 1] = NONE;
+    integers[(chunk << 4) | PARENT] = (parent << 1) | (red ? 1 : 0);
   }
 }

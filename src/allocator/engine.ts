@@ -84,9 +84,9 @@ export class Engine {
 
     const { chunks } = this.pool;
     this.observer?.onChoose?.(chunks.address(chunk), chunks.size(chunk));
-    this.pool.unbin(chunk);
     const spare = chunks.size(chunk) - rounded;
     if (spare >= rounded || spare >= this.wasteCap) this.pool.split(chunk, rounded);
+    else this.pool.unbin(chunk);
 
     const size = chunks.size(chunk);
     chunks.setState(chunk, IN_USE);

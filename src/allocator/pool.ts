@@ -34,7 +34,7 @@ export class Pool {
     this.unbinned?.push(chunk);
   }
 
-  /** Cuts an unbinned chunk down to `size`, and bins the rest. */
+  /** Cuts a binned chunk down to `size`, and bins the rest in its stead. */
   split(chunk: Chunk, size: number): void {
     const { chunks } = this;
     const rest = chunks.acquire();
@@ -44,7 +44,7 @@ export class Pool {
     if (this.usesStamps) chunks.setStamp(rest, chunks.stamp(chunk));
     this.link(rest, chunks.next(chunk));
     this.link(chunk, rest);
-    this.bins.add(rest);
+    this.rebin(chunk, rest);
     this.observer?.onSplit?.(chunks.address(chunk), size, chunks.size(rest));
   }
 
@@ -53,18 +53,21 @@ export class Pool {
     const { chunks, bins } = this;
     const heedStamps = this.usesStamps && !ignoreStamps;
     let merged = chunk;
+    // A neighbour stays in its bin until the end, as the result can often just take its place.
+    let binned = NONE;
     const next = chunks.next(chunk);
     if (this.canMerge(chunk, next, heedStamps)) {
-      this.unbin(next);
       this.absorb(chunk, next);
+      binned = next;
     }
     const previous = chunks.previous(chunk);
     if (this.canMerge(chunk, previous, heedStamps)) {
-      this.unbin(previous);
+      if (binned !== NONE) this.unbin(binned);
       this.absorb(previous, chunk);
-      merged = previous;
+      merged = binned = previous;
     }
-    bins.add(merged);
+    if (binned === NONE) bins.add(merged);
+    else this.rebin(binned, merged);
     return merged;
   }
 
@@ -118,6 +121,11 @@ export class Pool {
     let chunk = region.first;
     while (this.chunks.next(chunk) !== NONE) chunk = this.chunks.next(chunk);
     return chunk;
+  }
+
+  private rebin(old: Chunk, chunk: Chunk): void {
+    this.bins.exchange(old, chunk);
+    this.unbinned?.push(old);
   }
 
   private canMerge(chunk: Chunk, neighbour: Chunk, heedStamps: boolean): boolean {

@@ -9,6 +9,8 @@ import type { Bytes } from "../formats/byte-stream.js";
 import { withProgress } from "./progress.js";
 
 export const STANDARD_STREAM = "-";
+/** What the package's own files are relative to. */
+export const PACKAGE = import.meta.resolve("bfc-sim/package.json");
 
 /** Every file that this run has read or written, so that none is written over. */
 const usedFiles: Stats[] = [];

@@ -5,7 +5,7 @@ import type { AllocatorObserver } from "../allocator/observer.js";
 import { DEFAULT_NAME } from "../allocator/options.js";
 import { roundUp } from "../allocator/sizes.js";
 import { grown } from "../base/arrays.js";
-import { ALLOC, EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../trace/events.js";
+import { ALLOC, CLEAR_STATS, EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../trace/events.js";
 import type { MidRunStart, Settings, Trace } from "../trace/trace.js";
 import { RecordedDevice, type RecordedOutcome } from "./recorded-device.js";
 
@@ -119,40 +119,59 @@ export class Simulation implements AllocatorState {
     return false;
   }
 
+  /** The hot loop. All that is rare is in other methods, which leaves the compiler room to inline the allocator. */
   private runBatch(end: number, stop: StopCondition): boolean {
-    const { chunkBySlot, batch } = this;
-    const { kind, slot, bytes, op, step, freedBefore } = batch;
+    const { chunkBySlot } = this;
+    const { kind, slot, bytes, op, step, freedBefore } = this.batch;
     const engine = this[ENGINE];
-    const compares = this.recordedDevice !== null;
+    const isPlain = this.recordedDevice === null && freedBefore === null;
     for (let index = this.index + 1; index < end; index++) {
       this.index = index;
       if (kind[index] === FREE) {
         const chunk = chunkBySlot[slot[index]];
         if (chunk !== NONE) engine.free(chunk);
-      } else if (kind[index] === ALLOC || kind[index] === FAILED_ALLOC) {
-        const before = freedBefore === null ? 0 : freedBefore[index] || 0;
-        const chunk = engine.allocate(bytes[index], op[index], step[index], before);
+      } else if (kind[index] === ALLOC && isPlain) {
+        const chunk = engine.allocate(bytes[index], op[index], step[index], 0);
+        chunkBySlot[slot[index]] = chunk;
         this.allocations++;
-        const failed = chunk === NONE && bytes[index] > 0;
-        if (failed)
-          this.noteFailure(
-            index + this.eventsBeforeBatch,
-            bytes[index],
-            engine.labels.text(op[index]) ?? null,
-          );
-        if (compares) this.compare(chunk);
-        if (kind[index] === ALLOC) chunkBySlot[slot[index]] = chunk;
-        // The rest of the trace is that of a program which did not get this memory.
-        else if (chunk !== NONE) engine.free(chunk);
-        if ((failed && stop === "failure") || (this.hasDiffered && stop === "difference")) return true;
-      } else if (kind[index] === FRONTIER) {
-        engine.setSafeFrontier(batch.number("freedBefore", index) ?? 0);
-      } else {
-        this.clearedPeak = this.peakBytesInUse;
-        engine.clearStats();
+        if (chunk === NONE && this.refused() && stop === "failure") return true;
+      } else if (this.runOtherEvent(stop)) {
+        return true;
       }
     }
     return false;
+  }
+
+  private runOtherEvent(stop: StopCondition): boolean {
+    const { batch, index } = this;
+    const engine = this[ENGINE];
+    const kind = batch.kind[index];
+    const count = batch.freedBefore?.[index] || 0;
+    if (kind === FRONTIER) {
+      engine.setSafeFrontier(count);
+      return false;
+    }
+    if (kind === CLEAR_STATS) {
+      this.clearedPeak = this.peakBytesInUse;
+      engine.clearStats();
+      return false;
+    }
+    const chunk = engine.allocate(batch.bytes[index], batch.op[index], batch.step[index], count);
+    this.allocations++;
+    const failed = chunk === NONE && this.refused();
+    if (this.recordedDevice !== null) this.compare(chunk);
+    if (kind === ALLOC) this.chunkBySlot[batch.slot[index]] = chunk;
+    // The rest of the trace is that of a program which did not get this memory.
+    else if (chunk !== NONE) engine.free(chunk);
+    return stop === "failure" ? failed : stop === "difference" && this.hasDiffered;
+  }
+
+  /** Notes that the latest request got nothing. That is no failure if it asked for nothing. */
+  private refused(): boolean {
+    const bytes = this.batch.bytes[this.index];
+    if (bytes > 0)
+      this.noteFailure(this.events - 1, bytes, this[ENGINE].labels.text(this.batch.op[this.index]) ?? null);
+    return bytes > 0;
   }
 
   private nextBatch(): boolean {

@@ -12,6 +12,7 @@ import { caveats } from "../../trace/caveats.js";
 import { checkFitsInMemory } from "../../trace/edit.js";
 import { shareTrace } from "../../trace/shared.js";
 import type { Settings, Trace } from "../../trace/trace.js";
+import { PACKAGE } from "../files.js";
 import {
   addSettingFlags,
   countFlag,
@@ -125,7 +126,7 @@ function onWorkers(trace: Trace, grid: Settings[], jobs: number): Promise<SweepR
     const rows: SweepRow[] = [];
     let done = 0;
     const workers = Array.from({ length: Math.min(jobs, grid.length) }, () =>
-      new Worker(new URL("../sweep-worker.js", import.meta.url), { workerData }).on(
+      new Worker(new URL("dist/cli/sweep-worker.js", PACKAGE), { workerData }).on(
         "message",
         ([index, row]) => {
           rows[index] = row;

@@ -10,7 +10,7 @@ import { checkPageLength, EMBEDDED_ID, type Embedded, type Source } from "../../
 import { writeTrace } from "../../formats/write.js";
 import { resolveSettings } from "../../replay/settings.js";
 import type { Trace } from "../../trace/trace.js";
-import { checkOutputs, nameOf, STANDARD_STREAM, writeTo } from "../files.js";
+import { checkOutputs, nameOf, PACKAGE, STANDARD_STREAM, writeTo } from "../files.js";
 import {
   addSettingFlags,
   pathFlag,
@@ -24,7 +24,6 @@ import { asText, print } from "../terminal.js";
 import { givenOptions } from "../workload-flags.js";
 
 const MAX_EMBEDDED_BYTES = 300 * MiB;
-const PACKAGE = new URL("../../../", import.meta.url);
 
 interface ViewFlags extends SettingFlags, TraceFlags {
   output: string;

@@ -31,7 +31,7 @@ async function timeSteps([kind, count]) {
     },
   };
   const [watched, attribute] =
-    kind === "scrub" ? [document.querySelector("[data-at]"), "data-at"] : [map, "width"];
+    kind === "scrub" ? [document.querySelector("[data-at]"), "data-at"] : [map, "data-frame"];
   const times = [];
   for (let step = 0; step < count; step++) {
     await new Promise(requestAnimationFrame);
@@ -48,16 +48,22 @@ async function timeSteps([kind, count]) {
   return times.sort((a, b) => a - b)[Math.ceil(count * 0.95) - 1];
 }
 
-async function measure(label, args) {
+async function measure(label, args, dropped) {
   const path = join(scratch, "page.html");
   runCli("view", ...args, "-o", path);
   const browser = await launch();
   const page = await browser.newPage({ viewport: { width: 1366, height: 900 } });
   await page.goto(String(pathToFileURL(path)), { waitUntil: "commit" });
+  let start = 0;
+  if (dropped) {
+    await page.locator("input[type=file]").waitFor();
+    start = await page.evaluate(() => performance.now());
+    await page.locator("input[type=file]").setInputFiles(dropped);
+  }
   const first = await page.waitForFunction(
     () => document.querySelector(".map[data-drawn=true]") && performance.now(),
   );
-  const seconds = (await first.jsonValue()) / 1000;
+  const seconds = ((await first.jsonValue()) - start) / 1000;
   report(
     `Page, 1M allocations of ${label}: first picture`,
     `${seconds.toFixed(2)} s`,
@@ -66,8 +72,10 @@ async function measure(label, args) {
     "≤ 3 s",
     seconds <= 3,
   );
+  if (dropped) return browser.close();
 
   await page.locator("[data-at]").waitFor();
+  const repaint = await page.locator(".map").getAttribute("data-paint-ms");
   const results = [];
   for (const kind of ["zoom", "pan", "scrub"]) {
     if (kind === "pan")
@@ -80,7 +88,7 @@ async function measure(label, args) {
   }
   report(
     "Its zoom, pan and scrub steps, 95th percentile",
-    `${results.map((ms) => ms.toFixed(0)).join(", ")} ms`,
+    `${results.map((ms) => ms.toFixed(0)).join(", ")} ms (an exact repaint of all: ${repaint} ms)`,
     "",
     "",
     "≤ 50 ms",
@@ -91,19 +99,11 @@ async function measure(label, args) {
 
 export const rows = {
   "page-workload": () => measure("`training`", ["training", "--events", "2e6"]),
-  "page-csv"() {
-    runCli(
-      "convert",
-      "random",
-      join(scratch, "random.csv"),
-      "--events",
-      "2e6",
-      "--live",
-      "10000",
-      "--max-size",
-      "1M",
-    );
-    return measure("a CSV with 10,000 live", [join(scratch, "random.csv")]);
+  async "page-csv"() {
+    const csv = join(scratch, "random.csv");
+    runCli("convert", "random", csv, "--events", "2e6", "--live", "10000", "--max-size", "1M");
+    await measure("a CSV with 10,000 live", [csv]);
+    await measure("that CSV, dropped on the empty page", [], csv);
   },
   "page-size"() {
     const { size } = statSync(inRoot("dist/viewer/index.html"));

@@ -12,6 +12,8 @@ export const STANDARD_STREAM = "-";
 /** What the package's own files are relative to. */
 export const PACKAGE = import.meta.resolve("bfc-sim/package.json");
 
+const LARGE_FILE = 2 ** 21;
+
 /** Every file that this run has read or written, so that none is written over. */
 const usedFiles: Stats[] = [];
 
@@ -27,7 +29,7 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
-export type OnPiece = (path: string, piece: Uint8Array) => void;
+export type OnPiece = (piece: Uint8Array) => void;
 
 /** Streams a file to a reader. Whatever goes wrong is reported under the file's name. */
 export async function readFrom<T>(
@@ -46,11 +48,13 @@ export async function readFrom<T>(
       async function* counted(): AsyncGenerator<Uint8Array> {
         let done = 0;
         for await (const piece of source) {
-          onPiece?.(path, piece);
+          onPiece?.(piece);
           yield piece;
           done += piece.length;
           progress(done, stats.size);
         }
+        // Dumps and profiles are decoded only once they are whole.
+        if (done > LARGE_FILE) progress(done, done, true);
       }
       return read(counted());
     });

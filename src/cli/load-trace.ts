@@ -50,15 +50,11 @@ export async function loadContents(
       : await readFrom(source, (bytes) => readContents(bytes, { ...options, format: flags.format }), onPiece);
   if (flags.oom === undefined) return contents;
   const traces = tracesOf(contents, nameOf(source));
-  return readFrom(
-    flags.oom,
-    async (bytes) => {
-      const reports: Snapshot[] = [];
-      await readContents(bytes, { onSnapshot: (report) => reports.push(report) });
-      return { ...contents, traces: restoreFailures(traces, reports) };
-    },
-    onPiece,
-  );
+  return readFrom(flags.oom, async (bytes) => {
+    const reports: Snapshot[] = [];
+    await readContents(bytes, { onSnapshot: (report) => reports.push(report) });
+    return { ...contents, traces: restoreFailures(traces, reports) };
+  });
 }
 
 export async function loadTraces(source: string, flags: TraceFlags): Promise<Trace[]> {

@@ -1,3 +1,4 @@
+import { firstIndexWhere } from "../base/arrays.js";
 import type { ChunkView } from "./chunk-views.js";
 
 export const BAR_WIDTH = 100;
@@ -9,11 +10,13 @@ export const EMPTY_POOL_BAR = "<allocator contains no memory>";
  * One used byte marks its whole cell, so the bar looks fuller than the pool is.
  */
 export function occupancyBar(chunks: readonly ChunkView[]): string {
-  const total = BigInt(chunks.reduce((bytes, chunk) => bytes + chunk.size, 0));
-  if (total <= 0n) return EMPTY_POOL_BAR;
+  const total = chunks.reduce((bytes, chunk) => bytes + chunk.size, 0);
+  if (total <= 0) return EMPTY_POOL_BAR;
   const cells = new Array<string>(BAR_WIDTH).fill("_");
-  // An offset times 100 can pass 2^53.
-  const cellOf = (offset: number): number => Number((BigInt(offset) * BigInt(BAR_WIDTH)) / total);
+  // In bigints, because an offset times 100 can pass 2^53.
+  const cellStarts = cells.map((_, cell) => Number((BigInt(cell) * BigInt(total) + 99n) / BigInt(BAR_WIDTH)));
+  const cellOf = (offset: number): number =>
+    firstIndexWhere(BAR_WIDTH, (cell) => cellStarts[cell] > offset) - 1;
   const paint = (mark: string, start: number, end: number): void => {
     if (end > start) cells.fill(mark, cellOf(start), cellOf(end - 1) + 1);
   };

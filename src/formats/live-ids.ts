@@ -9,16 +9,16 @@ const MIN_SWEEP = 65_536;
  * adding the same key makes a large `Map` slow, and they tell a double free from an unknown id.
  */
 export class LiveIds<Id> {
-  private slots = new Map<Id, number>();
+  private slots = new Map<Id | number, number>();
   private liveCount = 0;
 
   checkUnused(id: Id): Id {
-    if ((this.slots.get(id) ?? FREED) === FREED) return id;
+    if ((this.slots.get(keyOf(id)) ?? FREED) === FREED) return id;
     throw badInput(`id ${quote(id)} is allocated again while it is still live`);
   }
 
   wasFreed(id: Id): boolean {
-    return this.slots.get(id) === FREED;
+    return this.slots.get(keyOf(id)) === FREED;
   }
 
   /** The error for a free that `take` could not match. */
@@ -31,21 +31,35 @@ export class LiveIds<Id> {
     if (++this.liveCount > MAX_LIVE) {
       throw new BfcError("limit-exceeded", "a file can have 5 million allocations live at once at most");
     }
-    this.slots.set(id, slot);
+    this.slots.set(keyOf(id), slot);
     if (this.slots.size > 2 * this.liveCount + MIN_SWEEP) this.sweep();
   }
 
   take(id: Id): number | undefined {
-    const slot = this.slots.get(id);
+    const key = keyOf(id);
+    const slot = this.slots.get(key);
     if (slot === undefined || slot === FREED) return undefined;
-    this.slots.set(id, FREED);
+    this.slots.set(key, FREED);
     this.liveCount--;
     return slot;
   }
 
   private sweep(): void {
-    const live = new Map<Id, number>();
+    const live = new Map<Id | number, number>();
     for (const [id, slot] of this.slots) if (slot !== FREED) live.set(id, slot);
     this.slots = live;
   }
+}
+
+/** Most ids are small whole numbers written as text, which a `Map` finds far sooner as numbers. */
+function keyOf<Id>(id: Id): Id | number {
+  if (typeof id !== "string" || id.length === 0 || id.length > 9 || (id.length > 1 && id[0] === "0"))
+    return id;
+  let key = 0;
+  for (let at = 0; at < id.length; at++) {
+    const digit = id.charCodeAt(at) - 0x30;
+    if (digit < 0 || digit > 9) return id;
+    key = key * 10 + digit;
+  }
+  return key;
 }

@@ -8,6 +8,8 @@ export interface Source<Bytes = string> {
   name: string;
   /** Several are taken as one run: a profile, and the log of its failures. */
   files: { name: string; bytes: Bytes }[];
+  /** In place of files: the output of `packTraces`, gzipped, in base64. */
+  traces?: string;
   workload?: Record<string, number | string | undefined>;
   format?: string;
   allocator?: string;

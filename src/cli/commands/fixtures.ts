@@ -33,7 +33,7 @@ async function writeFixtures(directory: string, options: FixtureOptions): Promis
         throw fileError(error, dirname(path));
       }
       await writeTo(path, content);
-      progress(++written);
+      progress(++written, undefined, options.chunks !== undefined);
     }
   });
   await print([

@@ -20,7 +20,7 @@ import {
 } from "../flags.js";
 import { addTraceFlags, loadTrace, loadWorkload, type TraceFlags } from "../load-trace.js";
 import { dumpEncodingOf, saveTrace, traceOutputOf } from "../output-formats.js";
-import { withProgress } from "../progress.js";
+import { withLabel, withProgress } from "../progress.js";
 import { asText, jsonLines, print, withoutColour } from "../terminal.js";
 import { remediesView } from "../views/remedies-view.js";
 import { replaySummary } from "../views/replay-summary.js";
@@ -106,9 +106,11 @@ async function simulate(trace: Trace, title: string, flags: ReplayFlags): Promis
     }),
   );
   if (flags.failOnOom && result.failures > 0) process.exitCode = 1;
+  const isLarge = result.events > 50_000;
   const written: string[] = [];
   if (dump !== undefined) {
-    await writeTo(dump, encodeDump(result, { debugFields, encoding: dumpEncodingOf(dump) }));
+    const encode = (): Uint8Array => encodeDump(result, { debugFields, encoding: dumpEncodingOf(dump) });
+    await writeTo(dump, withLabel("Writing the dump", isLarge, encode));
     written.push(
       `Wrote the state ${stopOnOom && result.failures > 0 ? "at the failure" : "at the end"} to ${dump}.`,
     );
@@ -127,7 +129,9 @@ async function simulate(trace: Trace, title: string, flags: ReplayFlags): Promis
   const [failure] = result.firstFailures;
   const remedies =
     failure && flags.advice
-      ? findRemedies(firstEvents(trace, until ?? Infinity), result.settings, failure.event)
+      ? withLabel("Trying other settings", true, () =>
+          findRemedies(firstEvents(trace, until ?? Infinity), result.settings, failure.event),
+        )
       : undefined;
   if (flags.json) return print(jsonLines({ ...result, remedies: remedies ?? null, notes: caveats(trace) }));
   const summary = [

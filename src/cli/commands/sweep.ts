@@ -123,6 +123,7 @@ function onWorkers(trace: Trace, grid: Settings[], jobs: number): Promise<SweepR
     next: new Int32Array(new SharedArrayBuffer(4)),
   };
   return withProgress("Sweeping", async (progress) => {
+    progress(0, grid.length);
     const rows: SweepRow[] = [];
     let done = 0;
     const workers = Array.from({ length: Math.min(jobs, grid.length) }, () =>

@@ -6,10 +6,9 @@ import { FRAMEWORK_NAMES } from "../../analysis/advice.js";
 import { BfcError, badInput } from "../../base/errors.js";
 import { formatBytes, MiB } from "../../base/units.js";
 import type { Framework } from "../../dump/snapshot.js";
+import { packTraces } from "../../formats/packed-traces.js";
 import { checkPageLength, EMBEDDED_ID, type Embedded, type Source } from "../../formats/page-source.js";
-import { writeTrace } from "../../formats/write.js";
 import { resolveSettings } from "../../replay/settings.js";
-import type { Trace } from "../../trace/trace.js";
 import { checkOutputs, nameOf, PACKAGE, STANDARD_STREAM, writeTo } from "../files.js";
 import {
   addSettingFlags,
@@ -20,6 +19,7 @@ import {
   withExamples,
 } from "../flags.js";
 import { addTraceFlags, chooseTrace, loadContents, namesWorkload, type TraceFlags } from "../load-trace.js";
+import { withLabel } from "../progress.js";
 import { asText, print } from "../terminal.js";
 import { givenOptions } from "../workload-flags.js";
 
@@ -69,44 +69,47 @@ async function view(file: string | undefined, flags: ViewFlags): Promise<void> {
   if (flags.output !== STANDARD_STREAM) await print([asText(`Wrote ${flags.output}. Open it in a browser.`)]);
 }
 
-/** The page gets the file itself, and reads it with the same code. It is read here first, so that a bad one is refused here. */
+/** A trace goes in as its events alone. A dump or a log goes in whole, once it is known to be sound. */
 async function sourceOf(file: string, flags: ViewFlags): Promise<Source> {
-  const pieces = new Map<string, Uint8Array[]>();
-  const keep = (path: string, piece: Uint8Array): unknown =>
-    pieces.get(path)?.push(piece) ?? pieces.set(path, [piece]);
+  const pieces: Uint8Array[] = [];
+  let length = 0;
+  const keep = (piece: Uint8Array): void => {
+    length += piece.length;
+    if (length <= MAX_EMBEDDED_BYTES) pieces.push(piece);
+  };
   const { traces, remark } = await loadContents(file, flags, {}, keep);
   checkOutputs(flags.output);
   if (remark) throw badInput(`${nameOf(file)}: ${remark}`);
   const choices = JSON.parse(JSON.stringify(settingChoices(flags)));
-  const trace = traces.length > 0 ? checkPageLength(chooseTrace(traces, file, flags)) : null;
-  if (trace) resolveSettings(trace, choices);
-
   const { format, allocator, request, framework } = flags;
-  const source = { name: basename(nameOf(file)), files: [], format, allocator, choices, request, framework };
-  if (namesWorkload(file)) return { ...source, workload: givenOptions(flags) };
-  if (!pieces.has(file)) return { ...source, format: undefined, files: traces.map(asCsv) };
-  return {
-    ...source,
-    files: Array.from(pieces, ([path, parts]) => packed(basename(nameOf(path)), Buffer.concat(parts))),
-  };
+  const name = basename(nameOf(file));
+  const source = { name, files: [], format, allocator, choices, request, framework };
+  if (traces.length === 0) {
+    checkEmbeddable(name, length);
+    return { ...source, files: [{ name, bytes: packed(name, Buffer.concat(pieces)) }] };
+  }
+  resolveSettings(chooseTrace(traces.map(checkPageLength), file, flags), choices);
+  return namesWorkload(file)
+    ? { ...source, workload: givenOptions(flags) }
+    : { ...source, traces: packed(name, packTraces(traces)) };
 }
 
-function asCsv(trace: Trace): Source["files"][number] {
-  return packed(
-    trace.allocator ?? "trace",
-    Buffer.concat(Array.from(writeTrace(trace, "csv"), (text) => Buffer.from(text))),
-  );
+function packed(name: string, content: Uint8Array): string {
+  const bytes =
+    content[0] === 0x1f && content[1] === 0x8b
+      ? Buffer.from(content)
+      : withLabel("Packing", content.length > 10 * MiB, () => gzipSync(content, { level: 3 }));
+  checkEmbeddable(name, bytes.length);
+  return bytes.toString("base64");
 }
 
-function packed(name: string, content: Buffer): Source["files"][number] {
-  const bytes = content[0] === 0x1f && content[1] === 0x8b ? content : gzipSync(content, { level: 3 });
-  if (bytes.length > MAX_EMBEDDED_BYTES) {
+function checkEmbeddable(name: string, bytes: number): void {
+  if (bytes > MAX_EMBEDDED_BYTES) {
     throw new BfcError(
       "limit-exceeded",
-      `${name}: a page can embed ${formatBytes(MAX_EMBEDDED_BYTES)} at most, gzipped; drop it on the empty page instead`,
+      `${name}: a page can embed ${formatBytes(MAX_EMBEDDED_BYTES)} at most; drop the file on the empty page instead`,
     );
   }
-  return { name, bytes: bytes.toString("base64") };
 }
 
 function examples(): Embedded["examples"] {
@@ -114,7 +117,10 @@ function examples(): Embedded["examples"] {
     title,
     about,
     name: names.join(" and "),
-    files: names.map((name) => packed(name, readFileSync(new URL(`examples/${name}`, PACKAGE)))),
+    files: names.map((name) => ({
+      name,
+      bytes: packed(name, readFileSync(new URL(`examples/${name}`, PACKAGE))),
+    })),
   });
   const made = (
     title: string,

@@ -5,6 +5,7 @@ import { lineTooLong, MAX_LINE_LENGTH, textPieces } from "../text-stream.js";
 import { normalName } from "./cells.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
+const DIGIT_ZERO = 0x30;
 const COMMENT = /^\s*#/;
 const KEY_AND_VALUE = /^\s*#\s*([\w-]+)\s*([=:])(.*)$/s;
 const EVENT_WORD = /^\s*(alloc|free)\s*$/i;
@@ -105,6 +106,20 @@ class Table {
   }
 
   add(cells: string[], line: number): void {
+    // Nearly every row is whole, and starts with a letter or a digit.
+    if (
+      this.onRow &&
+      cells.length === this.width &&
+      cells[0].charCodeAt(0) >= DIGIT_ZERO &&
+      cells[0].charCodeAt(0) < 0x80
+    ) {
+      this.onRow(cells, line);
+    } else {
+      this.addUnusual(cells, line);
+    }
+  }
+
+  private addUnusual(cells: string[], line: number): void {
     const filledWidth = cells.findLastIndex((cell) => cell.trim() !== "") + 1;
     if (filledWidth === 0) return;
     const isEvent = (): boolean => filledWidth > 1 && cells.some((cell) => EVENT_WORD.test(cell));

@@ -11,7 +11,7 @@ export const CURVES: { name: keyof Curves; label: string; colour: number }[] = [
   { name: "inUse", label: "in use", colour: 0 },
 ];
 
-const BLOCK = 64;
+const BLOCK = 32;
 
 /** The least and the greatest value of each block, so that a wide view need not visit every event. */
 const summaries = new WeakMap<Float64Array, { least: Float64Array; most: Float64Array }>();
@@ -37,12 +37,15 @@ export function extremes(
   last = values.length - 1,
 ): [least: number, most: number] {
   const summary = summaryOf(values);
-  let [least, most] = [Infinity, 0];
-  for (let at = first; at <= last; ) {
+  let least = Infinity;
+  let most = 0;
+  for (let at = first; at <= last; at++) {
     const isBlock = at % BLOCK === 0 && at + BLOCK <= last;
-    least = Math.min(least, isBlock ? summary.least[at / BLOCK] : values[at]);
-    most = Math.max(most, isBlock ? summary.most[at / BLOCK] : values[at]);
-    at += isBlock ? BLOCK : 1;
+    const low = isBlock ? summary.least[at / BLOCK] : values[at];
+    const high = isBlock ? summary.most[at / BLOCK] : low;
+    if (low < least) least = low;
+    if (high > most) most = high;
+    if (isBlock) at += BLOCK - 1;
   }
   return [least, most];
 }
@@ -54,18 +57,28 @@ export function drawCurves(plot: Plot, run: RunPicture): void {
   context.fillRect(left, top, width, height);
   const momentAt = (column: number): number =>
     Math.min(run.events, Math.floor(time[0] + (column / width) * (time[1] - time[0])));
+  const columns = Math.min(width, Math.ceil(xOf(plot, run.events + 1) - left));
   for (const { name, colour } of CURVES) {
     const values = run.curves[name];
+    if (!values) continue;
+    const spans = Array.from({ length: columns }, (_, column) =>
+      extremes(values, momentAt(column), momentAt(column + 1)),
+    );
     context.fillStyle = palette.fills[colour];
-    for (let column = 0; values && column < width && left + column < xOf(plot, run.events + 1); column++) {
-      const [least, most] = extremes(values, momentAt(column), momentAt(column + 1));
-      // The lower edge of a busy curve is drawn faintly, or it would bury those under it.
-      const [upper, lower] = [yOf(plot, most), yOf(plot, least)];
-      context.globalAlpha = momentAt(column + 1) - momentAt(column) > 2 ? 0.45 : 1;
-      context.fillRect(left + column, upper, 1, lower - upper);
-      context.globalAlpha = 1;
-      context.fillRect(left + column, Math.min(upper - 0.75, top + height - 1.5), 1, 1.5);
+    // The body of a busy curve is faint, or it would bury those under it.
+    context.globalAlpha = time[1] - time[0] > 2 * width ? 0.45 : 1;
+    for (const [column, [least, most]] of spans.entries()) {
+      if (most > least)
+        context.fillRect(
+          left + column,
+          yOf(plot, most) | 0,
+          1,
+          Math.ceil(yOf(plot, least) - yOf(plot, most)),
+        );
     }
+    context.globalAlpha = 1;
+    for (const [column, [, most]] of spans.entries())
+      context.fillRect(left + column, Math.min(yOf(plot, most) - 1, top + height - 2) | 0, 1, 2);
   }
   drawAxes(plot);
   drawMarks(plot, run);

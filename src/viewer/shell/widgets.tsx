@@ -26,9 +26,13 @@ export function useCanvas(
     const context = ref.current?.getContext("2d", { willReadFrequently: true });
     if (!context || size.width === 0) return;
     const scale = Math.min(2, devicePixelRatio);
-    Object.assign(context.canvas, { width: size.width * scale, height: size.height * scale });
-    context.scale(scale, scale);
+    const { canvas } = context;
+    const [width, height] = [Math.floor(size.width * scale), Math.floor(size.height * scale)];
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    context.setTransform(scale, 0, 0, scale, 0, 0);
+    context.clearRect(0, 0, size.width + 1, size.height + 1);
     draw(context, size);
+    canvas.dataset.frame = String(Number(canvas.dataset.frame ?? 0) + 1);
   }, [size, ...inputs]);
   return [ref, size];
 }

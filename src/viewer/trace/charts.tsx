@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { formatCount } from "../../base/units.js";
-import { drawAddressMap, placementAt } from "../draw/address-map.js";
+import { placementAt } from "../draw/address-map.js";
 import { type Plot, plotOf, type Span, xOf, yOf } from "../draw/axes.js";
 import { CURVES, drawCurves, extremes } from "../draw/curves.js";
 import { palette } from "../shell/theme.js";
@@ -12,6 +12,7 @@ import type { RunPicture } from "../worker/run.js";
 import type { RunName } from "../worker/session.js";
 import { ChunkFacts, Tooltip } from "./chunk-facts.js";
 import { panned, zoomed } from "./spans.js";
+import { useAddressMap } from "./use-address-map.js";
 
 export interface ChartsProps {
   client: Client;
@@ -45,12 +46,7 @@ export function Charts(props: ChartsProps): JSX.Element {
   const colouring = answer?.run === run ? answer : null;
   const plotFor = (context: CanvasRenderingContext2D, size: Size, bytes: Span): Plot =>
     plotOf(context, size, { palette: palette.value, time, space: bytes });
-  const [mapCanvas, mapSize] = useCanvas(
-    (context, size) =>
-      colouring &&
-      drawAddressMap(plotFor(context, size, space), run, colouring.colours, colouring.matches !== null),
-    [run, colouring, palette.value, ...time, ...space],
-  );
+  const [mapCanvas, mapSize] = useAddressMap(run, colouring, time, space);
   const [curveCanvas] = useCanvas(
     (context, size) => drawCurves(plotFor(context, size, [0, ceiling]), run),
     [run, palette.value, ceiling, ...time],

@@ -4,9 +4,9 @@ import type { Span } from "../draw/axes.js";
 const NARROWEST = { time: 8, space: 4096 };
 export type Axis = keyof typeof NARROWEST;
 
-export function spanOfText(text: string | undefined, axis: Axis, total: number, usualFrom = 0): Span {
+export function spanOfText(text: string | undefined, axis: Axis, total: number, usual: Span): Span {
   const [from, to] = (text ?? "").split("_").map(Number);
-  return Number.isFinite(from) && to > from ? clamped([from, to], axis, total) : [usualFrom, total];
+  return Number.isFinite(from) && to > from ? clamped([from, to], axis, total) : clamped(usual, axis, total);
 }
 
 export function spanText(span: Span, axis: Axis, total: number): string {

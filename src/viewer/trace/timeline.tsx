@@ -27,15 +27,19 @@ const ZOOM_STEP = 2;
 export function Timeline({ client, runs, active, at, addresses }: TimelineProps): JSX.Element {
   const run = new Map(runs).get(active) ?? runs[0][1];
   const totals = { time: run.events + 1, space: Math.max(256, ...runs.map(([, { height }]) => height)) };
-  const time = spanOfText(view.value.time, "time", totals.time, runs[0][1].busyFrom);
-  const space = spanOfText(view.value.space, "space", totals.space);
+  const time = spanOfText(view.value.time, "time", totals.time, [runs[0][1].busyFrom, totals.time]);
+  const used = Math.max(...runs.map(([, { usedHeight }]) => usedHeight));
+  const space = spanOfText(view.value.space, "space", totals.space, [
+    0,
+    used < totals.space / 2 ? used * 1.1 : totals.space,
+  ]);
   const colour = COLOUR_MODES.find((mode) => mode === view.value.colour) ?? "op";
   const search = view.value.find ?? "";
 
   const setWindow = (across: Span, up: Span): void =>
     setView({
       time: spanText(across, "time", totals.time),
-      space: up[1] - up[0] < totals.space ? spanText(up, "space", totals.space) : null,
+      space: up === space ? (view.peek().space ?? null) : spanText(up, "space", totals.space),
     });
   const goTo = (moment: number): void => {
     const target = Math.max(0, Math.min(run.events, moment));
@@ -92,7 +96,10 @@ export function Timeline({ client, runs, active, at, addresses }: TimelineProps)
       <section class="card" aria-label="Timeline">
         <header>
           <h2>
-            Address against time {time[1] - time[0] < totals.time && <span class="note">zoomed in</span>}
+            Address against time{" "}
+            {(time[1] - time[0] < totals.time || space[1] - space[0] < totals.space) && (
+              <span class="note">zoomed in</span>
+            )}
           </h2>
           <div class="controls">
             {addresses && (

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import type { Report } from "../../analysis/report.js";
 import { HEADLINES } from "../../analysis/verdict.js";
 import { formatAddress, formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
@@ -158,6 +158,8 @@ function Moment({ client, name, run, at, isRescue }: MomentProps): JSX.Element |
     () => (isExplaining && at > 0 && run.isSimulated ? client.call("explain", name, at - 1) : null),
     [run, at, isExplaining],
   );
+  // A zoom redraws the page, and should not rebuild these tables.
+  const panel = useMemo(() => moment && <MomentPanel client={client} moment={moment} />, [moment]);
   if (!moment) return null;
   const save = (): Promise<void> =>
     client.call("dumpOfRun", name, at).then((bytes) => download(`after-${at}-events.pb`, bytes), showProblem);
@@ -200,7 +202,7 @@ function Moment({ client, name, run, at, isRescue }: MomentProps): JSX.Element |
           ["Largest free chunk", bytesOrNull(moment.largestFreeChunk)],
         ]}
       />
-      <MomentPanel client={client} moment={moment} />
+      {panel}
     </section>
   );
 }

@@ -2,6 +2,7 @@ import { signatureOf } from "../../analysis/report.js";
 import { restoreFailures } from "../../analysis/restore-failures.js";
 import { badInput, located } from "../../base/errors.js";
 import type { Snapshot } from "../../dump/snapshot.js";
+import { unpackTraces } from "../../formats/packed-traces.js";
 import { checkPageLength, type Source } from "../../formats/page-source.js";
 import { readContents } from "../../formats/read.js";
 import { inMemory } from "../../trace/edit.js";
@@ -22,6 +23,12 @@ export async function readSource(
 ): Promise<Opened> {
   if (source.workload)
     return { traces: [inMemory(checkPageLength(workload(source.name, source.workload)))], snapshots: [] };
+  if (source.traces) {
+    const unpacked = new Response(
+      blobOf(source.traces).stream().pipeThrough(new DecompressionStream("gzip")),
+    );
+    return { traces: unpackTraces(new Uint8Array(await unpacked.arrayBuffer())), snapshots: [] };
+  }
   const all: Opened[] = [];
   for (const [index, { name, bytes }] of source.files.entries()) {
     try {

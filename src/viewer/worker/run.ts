@@ -20,6 +20,8 @@ export interface RunPicture extends Pick<ResolvedSettings, "settings" | "sources
   bands: Band[];
   regions: (RegionLife & { offset: number })[] | null;
   height: number;
+  /** The top of the highest allocation. A preallocated pool can be far higher. */
+  usedHeight: number;
   /** Moments, counted in events that have run: the first at the peak, and each just after a failure. */
   peakAt: number;
   failuresAt: number[];
@@ -51,7 +53,11 @@ export class Run {
     const { placements, curves, bands, regions, failures, fidelity } = this.data;
     const { length } = placements;
     const offset = new Float64Array(length);
-    for (let at = 0; at < length; at++) offset[at] = offsetOf(bands, placements.address[at]);
+    let usedHeight = 0;
+    for (let at = 0; at < length; at++) {
+      offset[at] = offsetOf(bands, placements.address[at]);
+      if (offset[at] + placements.size[at] > usedHeight) usedHeight = offset[at] + placements.size[at];
+    }
     let peakAt = 0;
     for (let at = 0; at < curves.inUse.length; at++) if (curves.inUse[at] > curves.inUse[peakAt]) peakAt = at;
     const rise = Math.min(
@@ -73,6 +79,7 @@ export class Run {
       bands,
       regions: regions?.map((region) => ({ ...region, offset: offsetOf(bands, region.address) })) ?? null,
       height: sumOf(bands, (band) => band.size),
+      usedHeight,
       peakAt,
       busyFrom: quietShare > 0.7 ? Math.floor(rise - (this.trace.events - rise) / 3) : 0,
       failuresAt: failures.map((event) => event + 1),

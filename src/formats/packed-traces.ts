@@ -1,0 +1,77 @@
+import { joined } from "../base/arrays.js";
+import { EventBatch } from "../trace/events.js";
+import type { Trace } from "../trace/trace.js";
+
+// Traces as the page embeds them, which spares it parsing millions of rows again. A page carries
+// the code that reads this, so it is not a stored format, and may change freely.
+
+const COLUMN_TYPES = {
+  kind: Uint8Array,
+  slot: Int32Array,
+  bytes: Float64Array,
+  op: Int32Array,
+  step: Int32Array,
+  shape: Int32Array,
+  dataType: Int32Array,
+  address: Float64Array,
+  chunkBytes: Float64Array,
+  freedBefore: Float64Array,
+};
+type Column = keyof typeof COLUMN_TYPES;
+
+interface Header extends Omit<Trace, "labels" | "batches"> {
+  texts: Record<number, string | undefined>;
+  steps: Record<number, string | undefined>;
+  batches: { length: number; slotCount: number; columns: Column[] }[];
+}
+
+/** A line of JSON, and then the bytes of every column that it lists. */
+export function packTraces(traces: readonly Trace[]): Uint8Array {
+  const parts: Uint8Array[] = [];
+  const headers = traces.map(({ labels, batches, ...facts }): Header => {
+    const header: Header = { ...facts, texts: {}, steps: {}, batches: [] };
+    for (const whole of batches()) {
+      const batch = whole.slice(0, whole.length);
+      const columns = (Object.keys(COLUMN_TYPES) as Column[]).filter((name) => batch[name] !== null);
+      header.batches.push({ length: batch.length, slotCount: batch.slotCount, columns });
+      for (const values of columns.flatMap((name) => [batch[name] as ArrayBufferView])) {
+        parts.push(new Uint8Array(values.buffer, values.byteOffset, values.byteLength));
+      }
+      for (const label of new Set(
+        [batch.op, batch.shape ?? [], batch.dataType ?? []].flatMap((column) => [...column]),
+      )) {
+        header.texts[label] = labels.text(label);
+      }
+      for (const label of new Set(batch.step)) header.steps[label] = labels.step(label)?.toString();
+    }
+    return header;
+  });
+  return joined([new TextEncoder().encode(`${JSON.stringify(headers)}\n`), ...parts]);
+}
+
+export function unpackTraces(bytes: Uint8Array): Trace[] {
+  let position = bytes.indexOf(0x0a) + 1;
+  const headers: Header[] = JSON.parse(new TextDecoder().decode(bytes.subarray(0, position)));
+  const take = (name: Column, length: number): ArrayBufferView => {
+    const start = position;
+    position += length * COLUMN_TYPES[name].BYTES_PER_ELEMENT;
+    return new COLUMN_TYPES[name](bytes.slice(start, position).buffer);
+  };
+  return headers.map(({ texts, steps, batches: listed, ...facts }) => {
+    const batches = listed.map(({ columns, ...sizes }) =>
+      Object.assign(
+        new EventBatch(0),
+        sizes,
+        Object.fromEntries(columns.map((name) => [name, take(name, sizes.length)])),
+      ),
+    );
+    const stepIds = Object.fromEntries(
+      Object.entries(steps).map(([label, step]) => [label, BigInt(step ?? 0)]),
+    );
+    return {
+      ...facts,
+      labels: { text: (label) => texts[label], step: (label) => stepIds[label] },
+      batches: () => batches,
+    };
+  });
+}

@@ -72,11 +72,9 @@ export function holdersBySize({ chunks, complete, inUseBySize }: Snapshot): Hold
 /** By op, if the named chunks say as much as the sizes do. */
 export function holders(snapshot: Snapshot): Holder[] {
   const chunks = snapshot.chunks ?? [];
-  const bySize = holdersBySize(snapshot);
   const hasNames = chunks.some((chunk) => chunk.inUse && chunk.op !== null);
-  return hasNames && liveBytes(chunks) >= sumOf(bySize, (holder) => holder.bytes)
-    ? holdersByOp(chunks)
-    : bySize;
+  const counted = sumOf(snapshot.inUseBySize, ({ size, count }) => size * count);
+  return hasNames && liveBytes(chunks) >= counted ? holdersByOp(chunks) : holdersBySize(snapshot);
 }
 
 function stretchOf(chunks: ChunkView[]): Stretch {

@@ -11,7 +11,7 @@ import { worst } from "./fit.js";
 import { searchLimits } from "./limit-search.js";
 
 // Advice comes unasked, so it must be quick: it looks this far into a trace, and settles for bounds early.
-export const MAX_ADVICE_EVENTS = 500_000;
+const MAX_ADVICE_EVENTS = 500_000;
 const SEARCH_BUDGET = 3_000_000;
 const FRACTIONS = [0.01, 0.001, 0.0001];
 const JAX_DEFAULT_SHARE = 0.75;

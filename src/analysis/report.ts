@@ -7,6 +7,16 @@ import { cheapestWindow, type Holder, holders, nearlyEmptyRegions, type Stretch 
 import { type Diagnosis, diagnose } from "./verdict.js";
 
 const HOLDERS_KEPT = 10;
+const SIGNED_FIELDS = [
+  "allocator",
+  "request",
+  "op",
+  "limit",
+  "bytesInUse",
+  "poolBytes",
+  "peakBytesInUse",
+  "bar",
+] as const;
 
 /** All that can be said of a snapshot, as plain data. A figure that its source does not give is null. */
 export interface Report extends Diagnosis {
@@ -77,34 +87,12 @@ export function reportOf(snapshot: Snapshot): Report {
 }
 
 /** Equal for a retry that met the same pool with the same request. */
-export function signatureOf({
-  allocator,
-  request,
-  op,
-  limit,
-  bytesInUse,
-  poolBytes,
-  peakBytesInUse,
-  bar,
-  chunks,
-  inUseBySize,
-}: Snapshot): string {
+export function signatureOf(snapshot: Snapshot): string {
   let hash = 0;
-  for (const { address, size, inUse } of chunks ?? []) {
+  for (const { address, size, inUse } of snapshot.chunks ?? []) {
     hash = Math.imul(hash ^ (address / 256), 0x9e3779b1) ^ Math.imul(size / 256, inUse ? 3 : 5);
   }
-  return JSON.stringify([
-    allocator,
-    request,
-    op,
-    limit,
-    bytesInUse,
-    poolBytes,
-    peakBytesInUse,
-    bar,
-    hash,
-    inUseBySize.length,
-  ]);
+  return JSON.stringify([...SIGNED_FIELDS.map((name) => snapshot[name]), hash, snapshot.inUseBySize.length]);
 }
 
 function exactly(range: Range | null): number | null {

@@ -3,7 +3,7 @@ import { formatCount } from "../base/units.js";
 import { replay } from "../replay/replay.js";
 import type { Settings, Trace } from "../trace/trace.js";
 
-export const MAX_GRID = 10_000;
+const MAX_GRID = 10_000;
 
 /** The values to try for each setting that a sweep varies. */
 export type Axes = {

@@ -53,7 +53,7 @@ export function diagnose(snapshot: Snapshot): Diagnosis {
   return { ...blank, explanation };
 }
 
-export function requestText({ request, op }: Snapshot): string {
+function requestText({ request, op }: Snapshot): string {
   if (request === null) return "an unknown size";
   const [least, most] = request;
   const size = least === most ? formatBytes(least) : `about ${formatBytes(Math.round((least + most) / 2))}`;

@@ -12,7 +12,7 @@ import {
 import { LabelTable } from "./label-table.js";
 import { NO_FACTS, type Trace, type TraceFacts } from "./trace.js";
 
-export const MAX_EVENTS = 500_000_000;
+const MAX_EVENTS = 500_000_000;
 /** Ids cost far more memory than events do, so a longer trace is numbered afresh when it is written. */
 export const MAX_EVENTS_WITH_IDS = 4_000_000;
 // Batches start small, so that a small trace is cheap.

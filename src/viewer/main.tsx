@@ -1,5 +1,6 @@
 import { options, render } from "preact";
 import { App } from "./shell/app.js";
+import "./controls.css";
 import "./page.css";
 import "./charts.css";
 import "./learn.css";

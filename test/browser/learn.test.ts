@@ -10,7 +10,7 @@ test("a lesson can be completed, with a prediction on the way", async () => {
   await press(page, "2,304");
   await textOf(page.getByRole("status")).toContain("Right");
   while ((await page.locator("button.primary:visible").innerText()) === "Next") await press(page, "Next");
-  await textOf(pool(page)).toMatch(/^e 2,048 @0 x 256 @2,048 d 1,024 @2,304/);
+  await textOf(pool(page)).toMatch(/^e 2,048 @0 p 256 @2,048 d 1,024 @2,304/);
   await press(page, /^Done/);
   await textOf(page.getByRole("heading", { level: 2 })).toBe("3. Splitting and padding");
 });

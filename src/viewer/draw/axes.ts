@@ -16,7 +16,7 @@ export interface Plot {
   space: Span;
 }
 
-export const MARGIN = { left: 66, right: 10, top: 16, bottom: 22 };
+const MARGIN = { left: 66, right: 10, top: 16, bottom: 22 };
 
 export function plotOf(
   context: CanvasRenderingContext2D,

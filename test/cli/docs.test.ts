@@ -1,0 +1,74 @@
+import { spawnSync } from "node:child_process";
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { bin, cli, root, scratch } from "../support/files.js";
+
+const PAGES = [
+  "README.md",
+  ...readdirSync(join(root, "docs"))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
+const COMMANDS = [...cli(["--help"]).stdout.matchAll(/^ {2}(?!help|bfc-sim)([a-z]+) /gm)].map(
+  (match) => match[1],
+);
+
+/** A folder like a user's clone, in which `bfc-sim` is the built command. */
+function clone() {
+  const cwd = scratch();
+  cpSync(join(root, "examples"), join(cwd, "examples"), { recursive: true });
+  const shell = (line) =>
+    spawnSync("bash", ["-ec", `bfc-sim() { "${process.execPath}" "${bin}" "$@"; }\n${line}`], {
+      cwd,
+      encoding: "utf8",
+    });
+  return { cwd, shell };
+}
+
+describe.each(PAGES)("%s", (page) => {
+  const text = readFileSync(join(root, page), "utf8");
+  const examples = [...text.matchAll(/```sh\n([^`]*bfc-sim [^`]*)```(?:\n\n```text\n([^`]*)```)?/g)].map(
+    ([, typed, shown = ""]) => [typed, shown],
+  );
+
+  for (const [typed, shown] of examples) {
+    test(typed.split("\n")[0], () => {
+      const { status, stdout, stderr } = clone().shell(
+        typed.replace("npm ci && ", "").replaceAll("npx ", ""),
+      );
+      expect(status, stderr).toBe(0);
+      for (const excerpt of shown.split("…\n")) expect(stdout).toContain(excerpt);
+    });
+  }
+
+  for (const [, code] of text.matchAll(/```js\n(import .*?)```/gs)) {
+    test(code.split("\n")[1] || code.split("\n")[0], () => {
+      const { cwd, shell } = clone();
+      shell("mkdir node_modules");
+      symlinkSync(root, join(cwd, "node_modules/bfc-sim"));
+      writeFileSync(join(cwd, "example.mjs"), code);
+      expect(shell(`"${process.execPath}" example.mjs`)).toMatchObject({ status: 0, stderr: "" });
+    });
+  }
+
+  test("its links lead somewhere", () => {
+    const targets = [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map((match) =>
+      join(root, dirname(page), match[1]),
+    );
+    expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+  });
+});
+
+test.each(COMMANDS)("%s --help has examples that run, and flags that the manual mentions", (command) => {
+  const help = cli([command, "--help"]).stdout;
+  const examples = help.split(/Examples?:\n/)[1];
+  expect(examples).toContain(`bfc-sim ${command}`);
+  expect(clone().shell(examples).status).toBe(0);
+  const manual = PAGES.map((page) => readFileSync(join(root, page), "utf8")).join();
+  expect(
+    help
+      .match(/(?<=^ {2}(?:\S+, )?)--[\w-]+/gm)
+      .filter((flag) => flag !== "--help" && !manual.includes(flag)),
+  ).toEqual([]);
+});

@@ -1,0 +1,83 @@
+import * as library from "bfc-sim";
+import * as arbitraries from "bfc-sim/fast-check";
+import { expect, test } from "vitest";
+import { buildProgram } from "../../src/cli/program.js";
+import { cli, example, readJson, root, scratch } from "../support/files.js";
+
+// Programs are written against all that is listed in surface.txt. A line may be added, and never removed or changed.
+
+const [profile, log, dump] = ["unet-oom.xplane.pb.gz", "unet-oom.log", "unet-oom.dump.pb"].map(example);
+
+function fieldsOf(value, path) {
+  if (Array.isArray(value)) return value.flatMap((item) => fieldsOf(item, `${path}[]`));
+  if (typeof value !== "object" || value === null) return [];
+  return Object.entries(value).flatMap(([key, item]) => [
+    `${path}.${key}`,
+    ...fieldsOf(item, `${path}.${key}`),
+  ]);
+}
+
+function optionsOf(name, misuse) {
+  try {
+    misuse({ "?": 1 });
+  } catch ({ message }) {
+    return message
+      .split("the options are ")[1]
+      .split(", ")
+      .map((option) => `option ${name} ${option}`);
+  }
+  throw new Error(`${name} took an unknown option`);
+}
+
+test("the exports, options, flags and JSON fields are those that were promised", async () => {
+  const { BfcAllocator, VirtualDevice, workload } = library;
+  const allocator = new BfcAllocator({ limit: 1024 });
+  const trace = workload("stack", { events: 1 });
+  const kit = scratch();
+  cli(["fixtures", kit]);
+  const json = (...args) => fieldsOf(cli([...args, "--json"]).json, `json ${args[0]} `);
+  const surface = [
+    ...Object.keys({ ...library, ...arbitraries }).map((name) => `export ${name}`),
+    ...[
+      "allocate",
+      "free",
+      "allocatedSize",
+      "requestedSize",
+      "allocationId",
+      "setSafeFrontier",
+      "clearStats",
+      "stats",
+    ]
+      .filter((name) => name in allocator)
+      .map((name) => `member BfcAllocator ${name}`),
+    ...Object.entries({
+      BfcAllocator: (options) => new BfcAllocator({ limit: 1, ...options }),
+      VirtualDevice: (options) => new VirtualDevice(options),
+      allocate: (options) => allocator.allocate(1, options),
+      encodeDump: (options) => library.encodeDump(allocator, options),
+      decodeDump: (options) => library.decodeDump(new Uint8Array(), options),
+      formatOomLog: (options) => library.formatOomLog(allocator, 1, options),
+      replay: (options) => library.replay(trace, options),
+      findLimits: (options) => library.findLimits(trace, options),
+      fixtures: (options) => library.fixtures(options),
+    }).flatMap(([name, misuse]) => optionsOf(name, misuse)),
+    ...buildProgram("0").commands.flatMap((command) =>
+      command.options.map(
+        ({ flags, argChoices = [] }) => `flag ${command.name()} ${[flags, ...argChoices].join(" ")}`,
+      ),
+    ),
+    ...json("replay", profile, "--oom", log),
+    ...json("run", "mlp", "--limit", "8M"),
+    ...json("inspect", log, "--trace", profile),
+    ...json("inspect", profile),
+    ...json("inspect", `${kit}/exhaustion/debug.pb`, "--size-history"),
+    ...json("fit", "mlp"),
+    ...json("sweep", "mlp"),
+    ...json("diff", dump, log, "--report-b", "2"),
+    ...json("quiz", "--answers"),
+    ...fieldsOf(readJson(`${kit}/manifest.json`), "manifest "),
+  ];
+  await expect(`${[...new Set(surface)].sort().join("\n")}\n`).toMatchFileSnapshot(
+    `${root}/test/fixtures/surface.txt`,
+  );
+});

@@ -14,6 +14,7 @@ const ALIASES = new Map([
   ["buffer", "id"],
   ["buffer_id", "id"],
 ]);
+const TOTAL = /^\s*(?:grand )?totals?:?\s*$/i;
 const MAX_BUFFERS = 20_000_000;
 
 interface Buffers {
@@ -43,6 +44,8 @@ export const lifetimesCsv: Format = {
         const at = columnIndexes(canonical(names), COLUMNS, COLUMNS);
         const pastEnd = names[at.upper] === "end" ? 1 : 0;
         return (cells, line) => {
+          if (TOTAL.test(cells[at.id]))
+            throw badInput("this looks like a row of totals; delete it, or rename the buffer");
           const lower = numberCell(names[at.lower], cellText(cells[at.lower]));
           const upper = numberCell(names[at.upper], cellText(cells[at.upper])) + pastEnd;
           if (upper < lower) throw badInput("the buffer's lifetime ends before it starts");

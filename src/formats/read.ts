@@ -42,6 +42,10 @@ const DEAD_ENDS: [detect: (head: Head) => boolean, reason: string][] = [
     "the profiler's trace.json never has memory events; use the .xplane.pb file beside it, which does",
   ],
   [
+    ({ text }) => /^\s*\[\s*\{/.test(text) && /"event"\s*:\s*"alloc"/.test(text),
+    "the events are in one JSON list; write one object a line, as jq -c '.[]' does",
+  ],
+  [
     ({ text }) => text.startsWith("PK\x03\x04"),
     "it is a zip archive or a workbook; unpack it, or save it as CSV",
   ],

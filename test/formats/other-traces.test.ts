@@ -61,6 +61,8 @@ test.each([
   ["id,lower,upper,size\na,0,5,10\na,2,3,10\n", 'line 3: id "a" is allocated again'],
   ["1\n3\na 0 8\nf 0\nf 0\n", "line 5: double free"],
   ["1\n3\na 0 8\nf 0\nr 0 9\n", "line 5: double free"],
+  ["id,lower,upper,size\na,0,5,10\nTotal,0,5,10\n", "line 3: this looks like a row of totals"],
+  ['[{"event":"alloc","id":1,"bytes":8}]', "one object a line"],
   ["id,lower,upper,size\n#1,0,5\n", "line 2: the row is too short"],
   ["1\n3\na 0 8\nf 0\n", "line 4: the file is cut off"],
   ["1\n1\na 0 -8\n", 'line 3: "-8" is negative'],

@@ -9,7 +9,7 @@ export const NONE: Chunk = -1;
 export const IN_USE = -1;
 export const UNBINNED = -2;
 
-// A record is 64 bytes, one cache line, seen both as 8 doubles and as 16 integers.
+// A record is 64 bytes, seen both as 8 doubles and as 16 integers.
 const ADDRESS = 0;
 const SIZE = 1;
 const REQUESTED = 2;

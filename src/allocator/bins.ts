@@ -24,6 +24,7 @@ function lowestBit(word: number): number {
 export class Bins {
   private readonly chunks: Chunks;
   private readonly trees: ChunkTrees;
+  // One row more, which stays empty, for a search that starts past the last class.
   private readonly occupiedClasses = new Int32Array(ROW_COUNT + 1);
   private occupiedRows = 0;
 

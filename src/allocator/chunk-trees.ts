@@ -142,7 +142,8 @@ export class ChunkTrees {
     const right = chunks.child(root, RIGHT);
     // A balanced tree whose root lacks a child has just two chunks.
     if (left === NONE || right === NONE) {
-      this.firsts[tree] = chunk === root ? Math.max(left, right) : root;
+      const child = left === NONE ? right : left;
+      this.firsts[tree] = chunk === root ? child : root;
       this.roots[tree] = NONE;
     } else {
       this.unlinkFromMany(tree, chunk);

@@ -59,10 +59,10 @@ export class Engine {
     const { limit, fragmentationFraction, timingCounter, observer } = this.options;
     this.labels = labels;
     this.observer = observer;
-    const unbinned = timingCounter ? [] : null;
-    this.pool = new Pool(observer, unbinned);
+    const changed = timingCounter ? [] : null;
+    this.pool = new Pool(observer, changed);
     this.growth = new Growth(this.pool, this.options);
-    this.timing = unbinned && new TimingCounter(this.pool, unbinned);
+    this.timing = changed && new TimingCounter(this.pool, changed);
     // A cap of 0 would split an empty chunk off an exact fit.
     this.wasteCap =
       fragmentationFraction > 0 ? Math.max(1, Math.trunc(fragmentationFraction * limit)) : DEFAULT_WASTE_CAP;

@@ -44,7 +44,9 @@ const HOOKS: (keyof AllocatorObserver)[] = [
 /** An observer may keep data of its own, but a misspelt hook would never be called. */
 export function checkObserver(observer: AllocatorObserver | null): AllocatorObserver | null {
   if (typeof observer !== "object") throw badOption("observer must be an object of hooks");
-  for (const key in observer) if (/^on[A-Z]/.test(key)) checkChoice("a hook", key, HOOKS);
+  for (const key in observer)
+    if (/^on[A-Z]/.test(key) || HOOKS.some((hook) => hook.toLowerCase() === key.toLowerCase()))
+      checkChoice("a hook", key, HOOKS);
   for (const hook of HOOKS) checkFunction(hook, observer?.[hook]);
   return observer;
 }

@@ -19,19 +19,19 @@ export class Pool {
   bytes = 0;
   peakBytes = 0;
   private readonly observer: AllocatorObserver | null;
-  private readonly unbinned: Chunk[] | null;
+  private readonly changed: Chunk[] | null;
   private readonly usesStamps: boolean;
 
-  /** With the timing counter, `unbinned` collects each record that leaves a bin. */
-  constructor(observer: AllocatorObserver | null, unbinned: Chunk[] | null) {
+  /** With the timing counter, `changed` collects each record that leaves a bin. Without it, it is null. */
+  constructor(observer: AllocatorObserver | null, changed: Chunk[] | null) {
     this.observer = observer;
-    this.unbinned = unbinned;
-    this.usesStamps = unbinned !== null;
+    this.changed = changed;
+    this.usesStamps = changed !== null;
   }
 
   unbin(chunk: Chunk): void {
     this.bins.remove(chunk);
-    this.unbinned?.push(chunk);
+    this.changed?.push(chunk);
   }
 
   /** Cuts a binned chunk down to `size`, and bins the rest in its stead. */
@@ -125,7 +125,7 @@ export class Pool {
 
   private rebin(old: Chunk, chunk: Chunk): void {
     this.bins.exchange(old, chunk);
-    this.unbinned?.push(old);
+    this.changed?.push(old);
   }
 
   private canMerge(chunk: Chunk, neighbour: Chunk, heedStamps: boolean): boolean {

@@ -38,6 +38,7 @@ export class StampQueue {
     this.byRecord[record] = (this.byRecord[record] ?? new Set<Entry>()).add(entry);
   }
 
+  /** The entry keeps its own links, so a walk can go on from it. */
   remove(entry: Entry): void {
     const { previous, next } = entry;
     if (previous) previous.next = next;

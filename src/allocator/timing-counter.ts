@@ -50,7 +50,8 @@ export class TimingCounter {
       const entries = queue.entriesOf(record);
       if (entries.size === 0) continue;
       const isBinned = chunks.isBinned(record);
-      if (isBinned && chunks.stamp(record) >= Math.max(1, safeFrontier)) {
+      const mustWait = chunks.stamp(record) > 0 && chunks.stamp(record) >= safeFrontier;
+      if (isBinned && mustWait) {
         waiting.push({ stamp: chunks.stamp(record), record });
         continue;
       }

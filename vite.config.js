@@ -6,5 +6,11 @@ export default defineConfig({
   root: "src/viewer",
   logLevel: "warn",
   plugins: [viteSingleFile()],
-  build: { outDir: "../../dist/viewer", emptyOutDir: false, target: "esnext", modulePreload: false },
+  build: {
+    outDir: "../../dist/viewer",
+    emptyOutDir: false,
+    target: "esnext",
+    modulePreload: false,
+    license: { fileName: "licenses.md" },
+  },
 });

@@ -15,6 +15,7 @@ export default defineConfig({
   },
   test: {
     setupFiles: ["test/support/setup.ts"],
+    maxWorkers: "100%",
     // Only a guard against hangs: no test asserts on time.
     testTimeout: 600_000,
     hookTimeout: 1_200_000,

@@ -61,7 +61,11 @@ export class WireCursor {
   /** Steps into a length-delimited field, and returns where it ends. */
   enter(): number {
     const length = this.varint();
-    if (length > this.bytes.length - this.position) throw this.damaged();
+    if (length > this.bytes.length - this.position) {
+      throw badInput(
+        `byte ${this.position}: the profile is cut off or damaged; a field runs past its end, at byte ${this.bytes.length}`,
+      );
+    }
     return this.position + length;
   }
 

@@ -76,6 +76,13 @@ export class Bins {
     return next === NONE ? this.firstFrom(this.chunks.state(chunk) + 1) : next;
   }
 
+  /** The next best fit after the free chunk of this size and address, for an observer, which has no record. */
+  runnerUp(address: number, size: number): Chunk {
+    let chunk = this.bestFit(size);
+    while (this.chunks.address(chunk) !== address) chunk = this.after(chunk);
+    return this.after(chunk);
+  }
+
   largestSize(): number {
     if (this.occupiedRows === 0) return 0;
     const row = 31 - Math.clz32(this.occupiedRows);

@@ -1,3 +1,4 @@
+import { sumOf } from "../base/arrays.js";
 import { badOption, messageOf } from "../base/errors.js";
 import type { ChunkView } from "../dump/chunk-views.js";
 import { UNKNOWN_OP } from "../dump/message.js";
@@ -38,7 +39,7 @@ export function listChunks(
       (chunk) => chunk.inUse === (inUse ?? chunk.inUse) && (pattern?.test(chunk.op ?? UNKNOWN_OP) ?? true),
     )
     .sort(ORDERS[order]);
-  const total = chunks.reduce((bytes, chunk) => bytes + chunk.size, 0);
+  const total = sumOf(chunks, (chunk) => chunk.size);
   let sum = 0;
   return chunks.map((chunk, index) => {
     const above = order === "address" ? chunks[index - 1] : undefined;

@@ -1,4 +1,5 @@
 import { roundUp } from "../allocator/sizes.js";
+import { sumOf } from "../base/arrays.js";
 import { OLDER_THAN_TRACE } from "../replay/simulation.js";
 import { firstEvents } from "../trace/edit.js";
 import { ALLOC, FAILED_ALLOC, FREE } from "../trace/events.js";
@@ -43,7 +44,7 @@ export function peakDemand(trace: Trace): PeakDemand {
   return {
     events,
     roundedBytes: peak,
-    requestedBytes: requests.reduce((sum, { bytes }) => sum + bytes, 0),
+    requestedBytes: sumOf(requests, ({ bytes }) => bytes),
     holders: holdersByOp(chunks),
   };
 }

@@ -1,3 +1,4 @@
+import { sumOf } from "../base/arrays.js";
 import { badInput } from "../base/errors.js";
 import type { ChunkView } from "../dump/chunk-views.js";
 import type { Snapshot } from "../dump/snapshot.js";
@@ -36,7 +37,7 @@ export interface Difference {
 }
 
 export function checkComparable(snapshot: Snapshot): Snapshot {
-  const counted = snapshot.inUseBySize.reduce((bytes, { size, count }) => bytes + size * count, 0);
+  const counted = sumOf(snapshot.inUseBySize, ({ size, count }) => size * count);
   if (snapshot.complete || counted === snapshot.bytesInUse) return snapshot;
   throw badInput("the report lists neither all its chunks nor all their sizes, so it cannot be compared");
 }
@@ -54,7 +55,7 @@ export function compareSnapshots(before: Snapshot, after: Snapshot): Difference 
   const onlyIn = (these: ChunkView[], others: ChunkView[]): Difference["went"] => {
     const known = new Set(others.map(keyOf));
     const own = these.filter((chunk) => !known.has(keyOf(chunk)));
-    return { chunks: own.length, bytes: own.reduce((bytes, chunk) => bytes + chunk.size, 0) };
+    return { chunks: own.length, bytes: sumOf(own, (chunk) => chunk.size) };
   };
   return {
     before: figuresOf(before),

@@ -1,4 +1,5 @@
 import { ENGINE } from "../allocator/engine.js";
+import { sumOf } from "../base/arrays.js";
 import { checkCount, checkKeys } from "../base/checks.js";
 import type { Range } from "../dump/snapshot.js";
 import { resolveSettings, type SettingChoices } from "../replay/settings.js";
@@ -115,7 +116,7 @@ export function worstFit(fits: readonly Fit[]): Fit {
       failingRanges,
       exact: all.every((limits) => limits.exact),
       checkedUpTo: unchecked.length > 0 ? Math.min(...unchecked) : null,
-      replays: all.reduce((replays, limits) => replays + limits.replays, 0),
+      replays: sumOf(all, (limits) => limits.replays),
       breakdown: all.find((limits) => limits.smallestLimit === smallestLimit)?.breakdown ?? null,
     };
   };
@@ -129,7 +130,7 @@ export function worstFit(fits: readonly Fit[]): Fit {
       growth: worst(fits.map((one) => one.recommended.growth)),
     },
     holders: hungriest.holders,
-    events: fits.reduce((events, one) => events + one.events, 0),
+    events: sumOf(fits, (one) => one.events),
     estimate: fits.some((one) => one.estimate),
     notes: [...new Set(fits.flatMap((one) => one.notes))],
   };

@@ -124,9 +124,7 @@ class SlackObserver implements AllocatorObserver {
   /** The elastic chunk stops being the best fit once it outgrows the next best. */
   private weighRunnerUp(address: number, size: number): void {
     const { bins, chunks } = this.engine.pool;
-    let chunk = bins.bestFit(size);
-    while (chunks.address(chunk) !== address) chunk = bins.after(chunk);
-    const next = bins.after(chunk);
+    const next = bins.runnerUp(address, size);
     if (next !== NONE)
       this.tipsAt(chunks.size(next) - size + (chunks.address(next) < address ? 0 : MIN_CHUNK_SIZE));
   }

@@ -86,6 +86,10 @@ export function reportOf(snapshot: Snapshot): Report {
   };
 }
 
+export function chunksInTheWay({ window, pinnedRegions }: Report): ChunkView[] {
+  return [window, ...pinnedRegions].flatMap((stretch) => stretch?.chunks ?? []);
+}
+
 /** Equal for a retry that met the same pool with the same request. */
 export function signatureOf(snapshot: Snapshot): string {
   let hash = 0;

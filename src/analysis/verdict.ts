@@ -1,3 +1,4 @@
+import { sumOf } from "../base/arrays.js";
 import { formatBytes, formatCount, formatPercent } from "../base/units.js";
 import { largestFreeChunk } from "../dump/chunk-views.js";
 import { BAR_WIDTH, EMPTY_POOL_BAR } from "../dump/occupancy.js";
@@ -139,7 +140,7 @@ function barBounds(bar: string): string {
   if (bar === EMPTY_POOL_BAR)
     return "The pool was empty: the request was above the limit, or the device gave nothing.";
   const runs = bar.match(/_+/g)?.map((run) => run.length) ?? [];
-  const free = runs.reduce((cells, run) => cells + run, 0);
+  const free = sumOf(runs, (run) => run);
   const hole = Math.min(BAR_WIDTH, Math.max(0, ...runs) + 2);
   if (free === 0)
     return "The bar shows something live in every hundredth of the pool, so no free chunk reached 2% of it.";

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DIRECTIONS } from "../allocator/device.js";
+import { FRAMEWORK_NAMES } from "../analysis/advice.js";
 import { messageOf } from "../base/errors.js";
 import { parseSize } from "../base/units.js";
 import { PRESET_NAMES, type Preset, type SettingChoices } from "../replay/settings.js";
@@ -29,6 +30,10 @@ export function fractionFlag(text: string): number {
 export function pathFlag(text: string): string {
   if (text !== "" && !/^--?[a-z]/i.test(text)) return text;
   throw new InvalidArgumentError("Give a file name.");
+}
+
+export function frameworkOption(): Option {
+  return new Option("--framework <name>", "whose settings to advise").choices(Object.keys(FRAMEWORK_NAMES));
 }
 
 export interface SettingFlags {

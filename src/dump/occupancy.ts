@@ -1,4 +1,4 @@
-import { firstIndexWhere } from "../base/arrays.js";
+import { firstIndexWhere, sumOf } from "../base/arrays.js";
 import type { ChunkView } from "./chunk-views.js";
 
 export const BAR_WIDTH = 100;
@@ -10,7 +10,7 @@ export const EMPTY_POOL_BAR = "<allocator contains no memory>";
  * One used byte marks its whole cell, so the bar looks fuller than the pool is.
  */
 export function occupancyBar(chunks: readonly ChunkView[]): string {
-  const total = chunks.reduce((bytes, chunk) => bytes + chunk.size, 0);
+  const total = sumOf(chunks, (chunk) => chunk.size);
   if (total <= 0) return EMPTY_POOL_BAR;
   const cells = new Array<string>(BAR_WIDTH).fill("_");
   // In bigints, because an offset times 100 can pass 2^53.

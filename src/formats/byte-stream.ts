@@ -23,11 +23,14 @@ const HEAD_BYTES = 64 * KiB;
 const MAX_STREAM_BYTES = 64 * GiB;
 export const MAX_PROTOBUF_BYTES = 2 * GiB;
 
+export function isGzip(bytes: Uint8Array): boolean {
+  return bytes[0] === 0x1f && bytes[1] === 0x8b;
+}
+
 /** Opens a source, and unpacks it if it is gzipped. */
 export async function openInput(source: ByteSource): Promise<Input> {
   const input = await peek(pieces(source));
-  const isGzip = input.head.bytes[0] === 0x1f && input.head.bytes[1] === 0x8b;
-  return isGzip ? peek(pieces(gunzip(input.body))) : input;
+  return isGzip(input.head.bytes) ? peek(pieces(gunzip(input.body))) : input;
 }
 
 /** The whole of a stream, for formats that cannot be read in one pass. */

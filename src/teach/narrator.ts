@@ -1,4 +1,4 @@
-import { type Chunk, NONE } from "../allocator/chunks.js";
+import { NONE } from "../allocator/chunks.js";
 import { ENGINE, type Engine } from "../allocator/engine.js";
 import type { AllocatorObserver } from "../allocator/observer.js";
 import { BIN_COUNT, binOf, binStart } from "../allocator/sizes.js";
@@ -221,9 +221,7 @@ export class Narrator implements AllocatorObserver {
 
   private runnerUp(address: number, size: number): string {
     const { bins, chunks } = this.engine.pool;
-    let chosen: Chunk = bins.bestFit(size);
-    while (chunks.address(chosen) !== address) chosen = bins.after(chosen);
-    const next = bins.after(chosen);
+    const next = bins.runnerUp(address, size);
     if (next === NONE) return "There is no runner-up.";
     const place = this.where(chunks.address(next));
     if (chunks.size(next) === size)

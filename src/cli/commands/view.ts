@@ -1,17 +1,18 @@
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { gzipSync } from "node:zlib";
-import { type Command, Option } from "commander";
-import { FRAMEWORK_NAMES } from "../../analysis/advice.js";
+import type { Command } from "commander";
 import { BfcError, badInput } from "../../base/errors.js";
 import { formatBytes, MiB } from "../../base/units.js";
 import type { Framework } from "../../dump/snapshot.js";
+import { isGzip } from "../../formats/byte-stream.js";
 import { packTraces } from "../../formats/packed-traces.js";
 import { checkPageLength, EMBEDDED_ID, type Embedded, type Source } from "../../formats/page-source.js";
 import { resolveSettings } from "../../replay/settings.js";
 import { checkOutputs, nameOf, PACKAGE, STANDARD_STREAM, writeTo } from "../files.js";
 import {
   addSettingFlags,
+  frameworkOption,
   pathFlag,
   type SettingFlags,
   settingChoices,
@@ -41,9 +42,7 @@ export function addViewCommand(program: Command): void {
     )
     .option("-o, --output <page>", "the HTML file to write", pathFlag, "bfc-sim.html")
     .option("--request <size>", "for a dump: the request that failed", sizeFlag)
-    .addOption(
-      new Option("--framework <name>", "whose settings to advise").choices(Object.keys(FRAMEWORK_NAMES)),
-    )
+    .addOption(frameworkOption())
     .action(view);
   withExamples(
     addSettingFlags(addTraceFlags(command)),
@@ -95,10 +94,9 @@ async function sourceOf(file: string, flags: ViewFlags): Promise<Source> {
 }
 
 function packed(name: string, content: Uint8Array): string {
-  const bytes =
-    content[0] === 0x1f && content[1] === 0x8b
-      ? Buffer.from(content)
-      : withLabel("Packing", content.length > 10 * MiB, () => gzipSync(content, { level: 3 }));
+  const bytes = isGzip(content)
+    ? Buffer.from(content)
+    : withLabel("Packing", content.length > 10 * MiB, () => gzipSync(content, { level: 3 }));
   checkEmbeddable(name, bytes.length);
   return bytes.toString("base64");
 }

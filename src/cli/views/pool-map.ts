@@ -1,3 +1,4 @@
+import { sumOf } from "../../base/arrays.js";
 import { formatAddress, formatBytes, formatPercent, plural } from "../../base/units.js";
 import { type ChunkView, splitIntoRegions } from "../../dump/chunk-views.js";
 import { liveBytes } from "../../dump/snapshot.js";
@@ -10,7 +11,7 @@ const MAX_ROWS = 20;
 export function poolMap(chunks: readonly ChunkView[], marked: readonly ChunkView[] = []): string[] {
   const regions = splitIntoRegions(chunks);
   const markedAddresses = new Set(marked.map((chunk) => chunk.address));
-  const sizeOf = (region: ChunkView[]): number => region.reduce((bytes, chunk) => bytes + chunk.size, 0);
+  const sizeOf = (region: ChunkView[]): number => sumOf(region, (chunk) => chunk.size);
   const largest = new Set(regions.toSorted((a, b) => sizeOf(b) - sizeOf(a)).slice(0, MAX_ROWS));
   const rows = regions
     .filter((region) => largest.has(region))

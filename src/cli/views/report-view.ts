@@ -1,4 +1,4 @@
-import type { Report } from "../../analysis/report.js";
+import { chunksInTheWay, type Report } from "../../analysis/report.js";
 import { HEADLINES } from "../../analysis/verdict.js";
 import { formatAddress, formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
 import type { ChunkView } from "../../dump/chunk-views.js";
@@ -21,8 +21,7 @@ export function* reportView(report: Report, snapshot: Snapshot, place: string): 
   yield "";
   yield* figures(report, snapshot, place);
   if (snapshot.complete && snapshot.chunks?.length) {
-    const inTheWay = [report.window, ...report.pinnedRegions].flatMap((stretch) => stretch?.chunks ?? []);
-    yield* ["", ...poolMap(snapshot.chunks, inTheWay)];
+    yield* ["", ...poolMap(snapshot.chunks, chunksInTheWay(report))];
   } else if (report.bar !== null) {
     yield* ["", report.bar, colour.dim(BAR_LEGEND)];
   }

@@ -1,3 +1,4 @@
+import { sumOf } from "../../base/arrays.js";
 import { plural } from "../../base/units.js";
 import { type ChunkView, splitIntoRegions } from "../../dump/chunk-views.js";
 import type { Step } from "../../teach/narrate.js";
@@ -19,7 +20,7 @@ export function* pictureView(
   { chunks, hiddenChunks, bins }: Picture,
   where: Where,
 ): Generator<string> {
-  const total = chunks.reduce((bytes, chunk) => bytes + chunk.size, 0);
+  const total = sumOf(chunks, (chunk) => chunk.size);
   const lead = (text: string): string => colour.dim(text.padEnd(LEAD));
   if (chunks.length === 0) yield `${lead(label)}(no pool yet)`;
   for (const [region, own] of splitIntoRegions(chunks).entries()) {

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { binStart } from "../../allocator/sizes.js";
+import { sumOf } from "../../base/arrays.js";
 import { plural } from "../../base/units.js";
 import { type ChunkView, splitIntoRegions } from "../../dump/chunk-views.js";
 import { exactSize, type Picture } from "../../teach/picture.js";
@@ -22,7 +23,7 @@ export function PoolFigure({
   onFree,
 }: PoolFigureProps): JSX.Element {
   const regions = splitIntoRegions(chunks);
-  const sizeOf = (region: ChunkView[]): number => region.reduce((bytes, chunk) => bytes + chunk.size, 0);
+  const sizeOf = (region: ChunkView[]): number => sumOf(region, (chunk) => chunk.size);
   const largest = Math.max(...regions.map(sizeOf));
   return (
     <figure class="pool-figure">

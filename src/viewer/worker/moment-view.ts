@@ -1,5 +1,5 @@
 import { type Holder, holders } from "../../analysis/blockers.js";
-import { type Report, reportOf } from "../../analysis/report.js";
+import { chunksInTheWay, type Report, reportOf } from "../../analysis/report.js";
 import { type BinTotals, binTotals, type ChunkView, largestFreeChunk } from "../../dump/chunk-views.js";
 import type { Snapshot } from "../../dump/snapshot.js";
 
@@ -34,9 +34,7 @@ export interface MomentView {
 export function momentView(snapshot: Snapshot, withReport: boolean): MomentView {
   const chunks = snapshot.chunks ?? [];
   const report = withReport ? reportOf(snapshot) : null;
-  const inTheWay = [report?.window, ...(report?.pinnedRegions ?? [])].flatMap(
-    (stretch) => stretch?.chunks ?? [],
-  );
+  const inTheWay = report ? chunksInTheWay(report) : [];
   const all = holders(snapshot);
   return {
     picture: pictureOf(chunks, new Set(inTheWay)),

@@ -1,7 +1,9 @@
-import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { cli, example, scratch } from "../support/files.js";
+import { bin, cli, scratch, shell } from "../support/files.js";
 
 const job = (code) => [
   "record",
@@ -45,28 +47,114 @@ test("a command that does not exist leaves nothing behind", () => {
   expect(readdirSync(join(cwd, "out"))).toEqual([]);
 });
 
-test("a recording that timed out vouches only for its own part", () => {
-  const cwd = scratch();
-  mkdirSync(join(cwd, "run/profiles/tensorflow-1"), { recursive: true });
-  cpSync(example("unet.xplane.pb.gz"), join(cwd, "run/profiles/tensorflow-1/host.xplane.pb"));
-  writeFileSync(join(cwd, "run/progress.txt"), "tensorflow-1 timed-out\njob exited 1\n");
-  writeFileSync(join(cwd, "run/stderr.log"), "Profiler session started.\n");
-  expect(cli(["fit", "run", "--json"], { cwd }).json.recommendation.title).toMatch(
-    /^To run the recorded part/,
+test("a job can open /dev/stderr", () => {
+  const { stderr, cwd } = shell(
+    'bfc-sim record -o out -- sh -c "echo one >&2; echo two >/dev/stderr; echo three >&2"',
   );
-  expect(cli(["replay", "run", "--fail-on-oom"], { cwd }).status).toBe(0);
-  appendFileSync(
-    join(cwd, "run/stderr.log"),
-    "OOM when allocating tensor with shape[1024,1024,1024] and type float\n",
-  );
-  expect(cli(["replay", "run", "--fail-on-oom"], { cwd })).toMatchObject({
-    status: 1,
-    prose: expect.stringContaining("log has one"),
-  });
+  expect(stderr).toMatch(/^one\ntwo\nthree\n/);
+  expect(readFileSync(join(cwd, "out/stderr.log"), "utf8")).toBe("one\ntwo\nthree\n");
 });
 
-test("a log that lies in a profiler's folder is not passed over in silence", () => {
-  const cwd = scratch({ "job.log": "ran out of memory" });
-  cpSync(example("leak.xplane.pb.gz"), join(cwd, "host.xplane.pb.gz"));
-  expect(cli(["."], { cwd }).stderr).toContain("job.log");
+test("a job gets its other descriptors, and none of Node's", () => {
+  const { stdout, cwd } = shell(
+    `bfc-sim record -o out -- bash -c 'echo three >&3; cat <&7; cat "$0"; for n in 4 5 6 8 9; do : >&$n && echo $n; done' <(echo piped) 3>three 7<<<seven`,
+  );
+  expect(stdout).toBe("seven\npiped\n");
+  expect(readFileSync(join(cwd, "three"), "utf8")).toBe("three\n");
+});
+
+test("a job's environment keeps names that a shell would drop", () => {
+  const env = { ...process.env, "a.b": "kept" };
+  expect(cli(job("console.log(process.env['a.b'])"), { cwd: scratch(), env }).stdout).toBe("kept\n");
+});
+
+test("a child that outlives the job and the recorder is still heard", () => {
+  const { stderr, cwd } = shell(
+    `bfc-sim record -o out -- sh -c '(until [ -e go ]; do sleep 0.05; done; echo late >&2; echo finished) &'; touch go`,
+  );
+  expect(stderr).toMatch(/Kept in out.*\nlate\n$/s);
+  expect(readFileSync(join(cwd, "out/stderr.log"), "utf8")).toBe("late\n");
+});
+
+test("a job outlives the reader of its standard error, and its log is whole", () => {
+  const { cwd } = shell(`bfc-sim record -o out -- sh -c 'seq 100000 >&2; echo $? >status' 2>&1 | head -1`);
+  expect(readFileSync(join(cwd, "status"), "utf8")).toBe("0\n");
+  expect(readFileSync(join(cwd, "out/stderr.log"), "utf8")).toMatch(/\n99999\n100000\n$/);
+});
+
+/** Starts the recorder in a process group of its own, and waits for the job's first line. */
+async function started(context, ...command) {
+  const cwd = scratch({}, context.onTestFinished);
+  const child = spawn(process.execPath, [bin, "record", "-o", "out", "--", ...command], {
+    cwd,
+    detached: true,
+  });
+  let stdout = "";
+  child.stdout.on("data", (piece) => (stdout += piece));
+  child.stderr.resume();
+  await once(child.stdout, "data");
+  const ended = once(child, "close").then(([status]) => ({ status, stdout }));
+  return { pid: child.pid, cwd, ended };
+}
+
+const counting = (signal) => `
+  let count = 0;
+  const waiting = setInterval(() => {}, 1000);
+  process.on("${signal}", () => ++count === 1 && setTimeout(() => (console.log(count), clearInterval(waiting)), 1500));
+  console.log("up");`;
+
+test.concurrent.for([
+  ["SIGTERM", -1],
+  ["SIGTERM", 1],
+  ["SIGINT", -1],
+  ["SIGUSR2", -1],
+  ["SIGHUP", 1],
+])("%s, sent to the group (-1) or the recorder (1), arrives once: %i", async ([signal, sign], context) => {
+  const { pid, ended } = await started(context, process.execPath, "-e", counting(signal));
+  process.kill(sign * pid, signal);
+  expect(await ended).toEqual({ status: 0, stdout: "up\n1\n" });
+});
+
+test.for([-1, 1])("with no terminal, as under nohup, a job survives a hangup: %i", async (sign, context) => {
+  const { pid, ended } = await started(context, "sh", "-c", "echo up; sleep 1; echo survived");
+  process.kill(sign * pid, "SIGHUP");
+  expect(await ended).toEqual({ status: 0, stdout: "up\nsurvived\n" });
+});
+
+test("a job that has left the process group still hears a signal to it", async (context) => {
+  const { pid, ended } = await started(context, "timeout", "100", "sh", "-c", "echo up; exec sleep 100");
+  process.kill(-pid, "SIGTERM");
+  expect((await ended).status).toBe(143);
+});
+
+test("a job outlives a recorder that is killed", async (context) => {
+  const { pid, ended } = await started(
+    context,
+    "sh",
+    "-c",
+    "echo up; sleep 1; echo heard >&2; echo survived",
+  );
+  process.kill(pid, "SIGKILL");
+  expect((await ended).stdout).toBe("up\nsurvived\n");
+});
+
+test("a job that stops politely at SIGTERM is not taken for one that finished", async (context) => {
+  const { pid, ended, cwd } = await started(context, process.execPath, "-e", counting("SIGTERM"));
+  process.kill(pid, "SIGTERM");
+  await ended;
+  expect(cli(["out"], { cwd }).prose).toContain("told to stop by SIGTERM");
+});
+
+test("a log that cannot be written to its end marks the folder as incomplete, and costs the job nothing", () => {
+  const { status, stderr, cwd } = shell(
+    `ulimit -f 8; bfc-sim record -o out -- sh -c 'seq 20000 >&2; exit 3'`,
+  );
+  expect([status, stderr]).toEqual([3, expect.stringContaining("\n20000\n")]);
+  const { prose } = cli(["out"], { cwd });
+  expect(prose).toContain("The recording is incomplete");
+  expect(prose).not.toContain("has no out-of-memory error");
+});
+
+test("a job that deletes the folder keeps its status", () => {
+  expect(shell("bfc-sim record -o out -- sh -c 'rm -r out; exit 5'").status).toBe(5);
 });

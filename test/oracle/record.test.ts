@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bin, cli, root, scratch } from "../support/files.js";
@@ -61,16 +61,99 @@ test.each([
   ]);
 });
 
-test("a signal reaches the job, and what was kept is told", async () => {
-  const cwd = scratch();
-  const script = "import time, tensorflow; print('READY', flush=True); time.sleep(99)";
-  const child = spawn(process.execPath, [bin, "record", "-o", "run", "--", python(), "-c", script], { cwd });
+/** Records a script, and sends a signal once it has printed. */
+async function signalled(script, signal, { toGroup = false, launcher = [] } = {}) {
+  const cwd = scratch({
+    "job.py": `import os, signal, sys, time, tensorflow as tf\nkept = tf.ones([99, 99]) * 2\n${script}`,
+  });
+  const args = [bin, "record", "--cpu", "-o", "run", "--", ...launcher, python(), "-u", "job.py"];
+  const child = spawn(process.execPath, args, { cwd, detached: true, stdio: ["ignore", "pipe", "ignore"] });
   await once(child.stdout, "data");
-  child.kill("SIGTERM");
-  expect(await once(child, "exit")).toEqual([143, null]);
-  expect(cli(["run/"], { cwd }).prose).toMatch(
-    /killed by SIGTERM.*before its profile.*Standard error was kept/,
-  );
+  process.kill(toGroup ? -child.pid : child.pid, signal);
+  const [status] = await once(child, "exit");
+  const { traces } = cli(["run/", "--json"], { cwd }).json;
+  expect(traces).toMatchObject([{ outcome: { state: "unknown" } }]);
+  expect(traces[0].peakDemandBytes).toBeGreaterThan(4 * 99 * 99);
+  return status;
+}
+
+const WAIT = "print('up'); time.sleep(99)";
+
+test.each([
+  ["asleep", WAIT, "SIGTERM", {}, 143],
+  [
+    "deep in C code",
+    "import ctypes; print('up')\nwhile True: ctypes.CDLL(None).system(b'sleep 9')",
+    "SIGUSR1",
+    {},
+    138,
+  ],
+  [
+    "under a shell that dies first",
+    WAIT,
+    "SIGTERM",
+    { toGroup: true, launcher: ["sh", "-c", '"$@"; :', "sh"] },
+    143,
+  ],
+  [
+    "with a handler that calls the one before it",
+    `def handle(*args):\n  if callable(before): before(*args)\n  sys.exit(7)\nbefore = signal.signal(signal.SIGTERM, handle)\n${WAIT}`,
+    "SIGTERM",
+    { toGroup: true },
+    7,
+  ],
+  [
+    "with a handler that sends it again",
+    `def handle(number, _):\n  signal.signal(number, signal.SIG_DFL)\n  os.kill(os.getpid(), number)\nsignal.signal(signal.SIGTERM, handle)\n${WAIT}`,
+    "SIGTERM",
+    {},
+    143,
+  ],
+])(
+  "a job %s writes its profile at a signal, and ends as it would have",
+  async (_, script, signal, how, status) => {
+    expect(await signalled(script, signal, how)).toBe(status);
+  },
+);
+
+test("a forked child dies of its own signal, and its parent goes on", () => {
+  const script = `
+import multiprocessing, time, tensorflow as tf
+tf.ones([99, 99])
+for _ in range(20):
+    child = multiprocessing.get_context("fork").Process(target=time.sleep, args=[99])
+    child.start(); child.terminate(); child.join()
+    assert child.exitcode == -15
+print("FINISHED")`;
+  expect(record(scratch(), ["--cpu", "--", python(), "-c", script])).toMatchObject({
+    status: 0,
+    stdout: "FINISHED\n",
+  });
+});
+
+test("a crash that a launcher hides is still noted", () => {
+  const cwd = scratch();
+  const script = "import tensorflow as tf; tf.ones([99, 99]); raise ValueError";
+  expect(record(cwd, ["--cpu", "--", "sh", "-c", '"$@" | cat', "sh", python(), "-c", script]).status).toBe(0);
+  expect(cli(["diff", "run", "run", "--fail-above", "5%"], { cwd })).toMatchObject({
+    status: 1,
+    prose: expect.stringContaining("raised ValueError"),
+  });
+});
+
+// Blocks that are never touched count as the heap's, and take little real memory.
+const SMALL_BLOCKS = "[ctypes.CDLL(None).malloc(100_000) for _ in range(34_000)]";
+const room = "sys.modules['bfc_sim_recording'].bytes_left = lambda:";
+
+test.each([
+  ["large arrays are no events", `${room} 2**40; data = numpy.empty(2**32, 'uint8')`, "finished"],
+  ["events stop short of 2 GB", `${room} 2**40; ${SMALL_BLOCKS}`, "too-large"],
+  ["a host is not run short", `${room} 2**31; ${SMALL_BLOCKS}`, "short-of-memory"],
+])("profiling stops for size: %s", (_, code, state) => {
+  const cwd = scratch();
+  const script = `import ctypes, sys, time, numpy, tensorflow as tf; tf.ones(9); ${code}; time.sleep(5)`;
+  expect(record(cwd, ["--cpu", "--", python(), "-c", script]).status).toBe(0);
+  expect(readFileSync(join(cwd, "run/progress.txt"), "utf8")).toContain(` ${state}\njob exited 0`);
 });
 
 test("JAX can still be configured after its import, and its profile is written", () => {

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { readTraces } from "bfc-sim";
 import { onTestFinished } from "vitest";
@@ -19,10 +19,13 @@ export const corpus = process.env.BFC_CORPUS ?? join(root, "../shared");
 export const hasCorpus = existsSync(join(corpus, "recordings"));
 
 /** A folder that lasts for one test, holding the given files. */
-export function scratch(files = {}) {
+export function scratch(files = {}, onFinished = onTestFinished) {
   const folder = mkdtempSync(join(tmpdir(), "bfc-sim-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+  onFinished(() => rmSync(folder, { recursive: true, force: true }));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
   return folder;
 }
 
@@ -42,6 +45,12 @@ export function cli(args, options = {}) {
       return JSON.parse(this.stdout);
     },
   };
+}
+
+/** Runs a line of bash that calls `bfc-sim`. */
+export function shell(line, cwd = scratch()) {
+  const script = `bfc-sim() { "${process.execPath}" "${bin}" "$@"; }; ${line}`;
+  return { ...spawnSync("bash", ["-c", script], { cwd, encoding: "utf8" }), cwd };
 }
 
 /** A file of a real job whose true needs were found by running it again. */

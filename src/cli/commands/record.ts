@@ -1,33 +1,25 @@
-import {
-  appendFileSync,
-  copyFileSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  rmdirSync,
-  rmSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmdirSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
 import { diagnose } from "../../analysis/diagnosis.js";
 import { badOption, messageOf } from "../../base/errors.js";
-import { JOB, RUN_FOLDER } from "../../formats/run-folder.js";
+import { processesWriting, RUN_FOLDER, SUBJECTS } from "../../formats/run-folder.js";
 import { fileError, PACKAGE, statOf } from "../files.js";
 import { countFlag, pathFlag, withExamples } from "../flags.js";
 import { loadEvidence } from "../load-evidence.js";
-import { runJob } from "../record/job.js";
+import { canRun, isAlive, runJob } from "../record/job.js";
 import { print, warn, withoutColour, wrapped } from "../terminal.js";
 import { diagnosisView } from "../views/diagnosis-view.js";
 
-const DEFAULT_SECONDS = 60;
 /** What a shell exits with when it cannot run a command. */
 const CANNOT_RUN = 127;
 const CPU_ON_BFC = { TF_CPU_ALLOCATOR_USE_BFC: "true", TF_ENABLE_ONEDNN_OPTS: "0" };
+const HOOK = fileURLToPath(new URL("src/cli/record/hook", PACKAGE));
 
 interface RecordFlags {
   output: string;
-  seconds: number;
+  seconds?: number;
   cpu?: boolean;
 }
 
@@ -40,9 +32,8 @@ export function addRecordCommand(program: Command): void {
     .requiredOption("-o, --output <dir>", "a new or empty folder", pathFlag)
     .option(
       "--seconds <n>",
-      "stop profiling after this long, and let the job go on",
+      "stop profiling after this long, and let the job go on (default: only when the profile grows too large)",
       countFlag,
-      DEFAULT_SECONDS,
     )
     .option("--cpu", "put a TensorFlow job that runs on a CPU on the BFC allocator")
     .showHelpAfterError("(the job's own flags go after --)")
@@ -53,59 +44,75 @@ export function addRecordCommand(program: Command): void {
 async function record(command: string[], flags: RecordFlags): Promise<void> {
   const { output } = flags;
   if (flags.seconds === 0) throw badOption("--seconds must be at least 1");
+  if (process.platform === "win32") throw badOption("record needs Linux, macOS or WSL");
   makeEmptyFolder(output);
-  const hook = mkdtempSync(join(tmpdir(), "bfc-sim-"));
-  try {
-    copyFileSync(new URL("src/cli/record/sitecustomize.py", PACKAGE), join(hook, "sitecustomize.py"));
-    const { status, signal } = await runJob(
-      command,
-      environmentFor(flags, hook),
-      join(output, RUN_FOLDER.log),
-    );
-    appendFileSync(
-      join(output, RUN_FOLDER.progress),
-      `${JOB} ${signal ? `killed ${signal}` : `exited ${status}`}\n`,
-    );
-    process.exitCode = status;
-  } catch (error) {
-    if (!(error as NodeJS.ErrnoException).syscall?.startsWith("spawn")) throw fileError(error, output);
-    warn(`bfc-sim: cannot run ${messageOf(fileError(error, command[0]))}`);
+  if (!canRun(command[0])) {
+    warn(`bfc-sim: cannot run ${command[0]}: no such program, or it is not executable`);
     process.exitCode = CANNOT_RUN;
     return;
-  } finally {
-    rmSync(hook, { recursive: true });
-    const dumps = join(output, RUN_FOLDER.dumps);
-    if (statOf(dumps) && readdirSync(dumps).length === 0) rmdirSync(dumps);
   }
+  process.exitCode = await runInto(command, flags).catch((error) => Promise.reject(fileError(error, output)));
   // Standard output and the exit status are the job's, whatever the diagnosis meets.
-  const lines = await diagnosisOf(output).catch((error) => wrapped(messageOf(error)));
-  const kept = readdirSync(output).filter((name) => name !== RUN_FOLDER.progress);
-  const closing = `Kept in ${output}: ${kept.join(", ")}. Every command takes the folder as its input.`;
-  await print(withoutColour(["", "bfc-sim:", ...lines, "", ...wrapped(closing)]), process.stderr);
+  const lines = await diagnosisOf(output).catch((error) => wrapped(messageOf(fileError(error, output))));
+  await print(withoutColour(["", "bfc-sim:", ...lines]), process.stderr);
+}
+
+/** Returns the job's exit status. Once the job has started, a full disk or a deleted folder costs only the recording. */
+async function runInto(command: string[], flags: RecordFlags): Promise<number> {
+  const progress = resolve(flags.output, RUN_FOLDER.progress);
+  const note = (...words: (string | number)[]): void => {
+    attempt(() => appendFileSync(progress, `${words.join(" ")}\n`));
+  };
+  mkdirSync(join(flags.output, RUN_FOLDER.dumps));
+  appendFileSync(progress, `${SUBJECTS.job} started\n`);
+  const { status, signal } = await runJob(command, {
+    env: environmentFor(flags),
+    logPath: resolve(flags.output, RUN_FOLDER.log),
+    onLogCut: (error) => note(SUBJECTS.log, "cut", (error as NodeJS.ErrnoException).code ?? ""),
+    onSignal: (sent) => (sent === "SIGTERM" || sent === "SIGINT") && note(SUBJECTS.signal, sent),
+    isAnyBusy: () => processesWriting(attempt(() => readFileSync(progress, "utf8")) ?? "").some(isAlive),
+  });
+  note(SUBJECTS.job, ...(signal ? ["killed", signal] : ["exited", status]));
+  // This removes the folder only if it is empty.
+  attempt(() => rmdirSync(join(flags.output, RUN_FOLDER.dumps)));
+  return status;
+}
+
+function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
 }
 
 async function diagnosisOf(folder: string): Promise<string[]> {
-  return [...diagnosisView(diagnose(await loadEvidence([`${folder}/`], {})), {})];
+  const kept = readdirSync(folder).filter((name) => name !== RUN_FOLDER.progress);
+  return [
+    ...diagnosisView(diagnose(await loadEvidence([`${folder}/`], {})), {}),
+    "",
+    ...wrapped(`Kept in ${folder}: ${kept.join(", ")}. Every command takes the folder as its input.`),
+  ];
 }
 
 function makeEmptyFolder(path: string): void {
   try {
     if (statOf(path) && readdirSync(path).length > 0)
       throw badOption("the folder is not empty; name a new one");
-    mkdirSync(join(path, RUN_FOLDER.dumps), { recursive: true });
+    mkdirSync(path, { recursive: true });
   } catch (error) {
     throw fileError(error, path);
   }
 }
 
-function environmentFor({ output, seconds, cpu }: RecordFlags, hook: string): NodeJS.ProcessEnv {
+function environmentFor({ output, seconds, cpu }: RecordFlags): NodeJS.ProcessEnv {
   return {
     TF_BFC_MEMORY_DUMP: resolve(output, RUN_FOLDER.dumps, "dump"),
     ...process.env,
     ...(cpu && CPU_ON_BFC),
     TF_CPP_MIN_LOG_LEVEL: "0",
-    PYTHONPATH: [hook, process.env.PYTHONPATH].filter(Boolean).join(delimiter),
+    PYTHONPATH: [HOOK, process.env.PYTHONPATH].filter(Boolean).join(delimiter),
     BFC_SIM_FOLDER: resolve(output),
-    BFC_SIM_SECONDS: String(seconds),
+    BFC_SIM_SECONDS: String(seconds ?? ""),
   };
 }

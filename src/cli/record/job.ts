@@ -1,17 +1,19 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { createWriteStream } from "node:fs";
+import { accessSync, constants as files, statSync } from "node:fs";
 import { constants } from "node:os";
-import { finished } from "node:stream/promises";
+import { delimiter, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { messageOf } from "../../base/errors.js";
-import { warn } from "../terminal.js";
+import { isatty } from "node:tty";
+import { Companion, SIGNALS, type Signal } from "./companion.js";
+import { inheritedDescriptors } from "./descriptors.js";
+import { ErrorCopy } from "./error-copy.js";
 
-const FORWARDED = ["SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"] as const;
-/** A terminal sends these to the job itself, which must not get them twice. */
-const FROM_KEYBOARD = ["SIGINT", "SIGQUIT"] as const;
-/** A process that the job leaves behind may hold its standard error open for ever. */
-const LAST_OUTPUT_MS = 2000;
+/** A signal that the companion hears within this time of this process was sent to both. */
+const SAME_SIGNAL_MS = 250;
+/** How long the log waits for the processes that a job leaves behind. */
+const LAST_OUTPUT_MS = 500;
+const POLL_MS = 10;
 
 export interface JobEnd {
   /** As a shell gives it: 128 and the signal's number, for a job that was killed. */
@@ -19,33 +21,80 @@ export interface JobEnd {
   signal: NodeJS.Signals | null;
 }
 
+export interface JobOptions {
+  env: NodeJS.ProcessEnv;
+  logPath: string;
+  onLogCut(error: unknown): void;
+  onSignal(signal: Signal): void;
+  /** Whether a process that the job has left behind is worth waiting for. */
+  isAnyBusy(): boolean;
+}
+
+export function canRun(program: string): boolean {
+  const folders = program.includes("/") ? ["."] : (process.env.PATH ?? "").split(delimiter);
+  return folders.some((folder) => {
+    try {
+      accessSync(resolve(folder, program), files.X_OK);
+      return statSync(resolve(folder, program)).isFile();
+    } catch {
+      return false;
+    }
+  });
+}
+
 /** Runs a command as if it had been typed, and keeps a copy of its standard error. */
-export async function runJob(
-  [program, ...args]: string[],
-  env: NodeJS.ProcessEnv,
-  logPath: string,
-): Promise<JobEnd> {
-  const job = spawn(program, args, { env, stdio: ["inherit", "inherit", "pipe"] });
-  await once(job, "spawn");
-  const log = createWriteStream(logPath);
-  const logged = finished(log).catch((error) => warn(`The log is incomplete: ${messageOf(error)}`));
-  job.stderr.pipe(log, { end: false });
-  job.stderr.pipe(process.stderr, { end: false });
-  // A reader such as `head` may leave early, and the job and its log must go on.
-  process.stderr.removeAllListeners("error").on("error", () => job.stderr.unpipe(process.stderr).resume());
+export async function runJob(command: string[], options: JobOptions): Promise<JobEnd> {
+  const inherited = inheritedDescriptors();
+  const copy = new ErrorCopy(options.logPath, options.onLogCut);
+  const heardAt = new Map<Signal, number>();
+  const companion = await Companion.start(command, copy.spareEnd, options.logPath, (signal) =>
+    heardAt.set(signal, performance.now()),
+  );
+  // Node undoes nohup as it starts. With no terminal there is nothing to hang up, so it is done again.
+  const [program, ...args] = [0, 1, 2].some(isatty) ? command : ["nohup", "--", ...command];
+  const others = Array.from({ length: Math.max(2, ...inherited) - 2 }, (_, at) =>
+    inherited.includes(at + 3) ? at + 3 : null,
+  );
+  const job = spawn(program, args, {
+    env: options.env,
+    stdio: ["inherit", "inherit", copy.writingEnd, ...others.map((descriptor) => descriptor ?? "ignore")],
+  });
+  copy.dropEnds();
 
-  const hasTerminal = process.stdin.isTTY || process.stdout.isTTY || process.stderr.isTTY;
-  const forward = (signal: NodeJS.Signals): void => {
-    if (!(hasTerminal && FROM_KEYBOARD.some((typed) => typed === signal))) job.kill(signal);
+  const forward = async (signal: Signal): Promise<void> => {
+    const sentAt = performance.now();
+    options.onSignal(signal);
+    await setTimeout(SAME_SIGNAL_MS);
+    // An answer that came while this process was held up is read first.
+    await setTimeout(POLL_MS);
+    const wasShared = (heardAt.get(signal) ?? -Infinity) > sentAt - SAME_SIGNAL_MS;
+    if (!wasShared || leadsOwnGroup(job)) job.kill(signal);
   };
-  const signals = [...FORWARDED, ...FROM_KEYBOARD].filter((signal) => signal in constants.signals);
-  for (const signal of signals) process.on(signal, forward);
-  const [code, signal] = (await once(job, "exit")) as [number | null, NodeJS.Signals | null];
-  for (const each of signals) process.off(each, forward);
+  for (const signal of SIGNALS) process.on(signal, forward);
+  try {
+    const [code, signal] = (await once(job, "exit")) as [number | null, NodeJS.Signals | null];
+    copy.hurry();
+    for (let waited = 0; copy.isOpen && (waited < LAST_OUTPUT_MS || options.isAnyBusy()); waited += POLL_MS)
+      await setTimeout(POLL_MS);
+    return { status: code ?? 128 + constants.signals[signal as NodeJS.Signals], signal };
+  } finally {
+    // The diagnosis may be interrupted, but not by a hangup that the job has outlived.
+    for (const signal of SIGNALS) if (signal !== "SIGHUP") process.off(signal, forward);
+    copy.close();
+    companion.release();
+  }
+}
 
-  await Promise.race([finished(job.stderr), setTimeout(LAST_OUTPUT_MS, null, { ref: false })]);
-  job.stderr.destroy();
-  log.end();
-  await logged;
-  return { status: code ?? 128 + constants.signals[signal as NodeJS.Signals], signal };
+/** A job such as `timeout` leaves the process group, and then hears nothing that is sent to it. */
+function leadsOwnGroup({ pid }: ChildProcess): boolean {
+  return isAlive(-Number(pid));
+}
+
+/** For a process or, with a minus, a group. */
+export function isAlive(id: number): boolean {
+  try {
+    return process.kill(id, 0);
+  } catch {
+    return false;
+  }
 }

@@ -1,4 +1,5 @@
 import { present } from "../base/arrays.js";
+import type { PassedOver } from "../base/passed-over.js";
 import { formatBytes, formatCount } from "../base/units.js";
 import { type Problem, rangeOf, type Snapshot } from "../dump/snapshot.js";
 import { type ResolvedSettings, resolveSettings, type SettingChoices } from "../replay/settings.js";
@@ -71,6 +72,8 @@ export interface Diagnosis {
   problems: Problem[];
   /** Why sound files hold nothing, or what else they show. */
   remark?: string;
+  /** The files that could not be used, while the rest were. */
+  passedOver: PassedOver[];
 }
 
 /** A diagnosis, and what its pictures are drawn from. Each list is in the order of the diagnosis's own. */
@@ -157,6 +160,7 @@ export function diagnose(
       examined.map(({ trace }) => trace),
     ),
     problems: reports.flatMap((report) => report.problems),
+    passedOver: evidence.passedOver,
     ...(evidence.remarks.length > 0 && { remark: [...new Set(evidence.remarks)].join(" ") }),
   };
   return {

@@ -2,6 +2,7 @@ import { roundUp } from "../allocator/sizes.js";
 import { present } from "../base/arrays.js";
 import { checkCount, checkText } from "../base/checks.js";
 import { badOption } from "../base/errors.js";
+import type { PassedOver } from "../base/passed-over.js";
 import { ANY_SIZE, holds } from "../base/range.js";
 import { formatBytes, plural } from "../base/units.js";
 import { exactRequest, rangeOf, type Snapshot } from "../dump/snapshot.js";
@@ -64,6 +65,8 @@ export class Evidence {
   readonly given: Given;
   private readonly keepsAll: boolean;
   private readonly bySignature = new Map<string, Sighting>();
+  private readonly firstTellers = new Map<Sighting, string>();
+  readonly passedOver: PassedOver[] = [];
 
   constructor(given: Given, keepsAll: boolean) {
     for (const name of ["request", "report"] as const)
@@ -75,7 +78,7 @@ export class Evidence {
     this.keepsAll = keepsAll;
   }
 
-  addSnapshot(file: string, snapshot: Snapshot): void {
+  addSnapshot(file: string, snapshot: Snapshot, part = ""): void {
     const number = ++this.snapshotCount;
     if (number !== (this.given.report ?? number) || !this.isWanted(snapshot.allocator)) return;
     const signature = signatureOf(snapshot);
@@ -93,12 +96,22 @@ export class Evidence {
       this.bySignature.set(signature, sighting);
     }
     // Two logs of one run tell of the same failure, which is no retry.
-    if (snapshot.source === "log" && file !== (sighting.occurrences[0]?.file ?? file)) return;
+    const teller = this.firstTellers.get(sighting) ?? `${file}/${part}`;
+    if (snapshot.source === "log" && teller !== `${file}/${part}`) return;
+    this.firstTellers.set(sighting, teller);
     sighting.occurrences.push({ number, file, line: snapshot.line });
   }
 
-  addContents(file: string, { traces, remark }: { traces: readonly Trace[]; remark?: string }): void {
+  addContents(
+    file: string,
+    {
+      traces,
+      remark,
+      passedOver = [],
+    }: { traces: readonly Trace[]; remark?: string; passedOver?: PassedOver[] },
+  ): void {
     this.files.push(file);
+    this.passedOver.push(...passedOver);
     if (remark) this.remarks.push(remark);
     for (const trace of traces.filter(({ allocator }) => this.isWanted(allocator))) {
       this.traces.push({

@@ -68,6 +68,12 @@ export function tryTrace(trace: Trace, choices: SettingChoices): Trial {
   const { firstFailure, start, omitsFailures } = trace;
   const isRecording = trace.hasAddresses && isAsRecorded(trace, choices);
   if (isRecording && firstFailure === null) {
+    if (trace.cutShort)
+      return said(
+        "unknown",
+        `No failure was recorded, but ${trace.cutShort}`,
+        "The rest of the job may need more than its trace shows.",
+      );
     return omitsFailures
       ? said("unknown", "No failure was recorded", "The profile cannot tell whether the run went on to fail.")
       : said("fits", "No allocation failed", "Every request in the recording was served.");
@@ -121,6 +127,12 @@ export function tryTrace(trace: Trace, choices: SettingChoices): Trial {
       "unknown",
       "Estimated to fit",
       "No request fails in a simulation, but the real first layout is unknown.",
+    );
+  if (trace.cutShort)
+    return said(
+      "unknown",
+      `The recorded requests fit, but ${trace.cutShort}`,
+      `Each is served within ${formatBytes(limit)}. The rest of the job may need more.`,
     );
   if (omitsFailures)
     return said(

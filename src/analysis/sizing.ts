@@ -11,7 +11,7 @@ import { LEAK_TIP } from "./advice.js";
 import { type Fit, fitFrom, planFit, searchedSettings, worstFit } from "./fit.js";
 import { type Limits, type Search, searchLimits, worst } from "./limits/search.js";
 import { type Recipe, recipeFor, type Setup, setupOf } from "./recipe.js";
-import { missesPeak, peersOf, summarizeTrace } from "./trace-summary.js";
+import { hasDied, missesPeak, peersOf, summarizeTrace } from "./trace-summary.js";
 import { fitsUnder, workingLimit } from "./trial.js";
 
 /** Below this, a limit is given in bytes, since whole mebibytes would be too coarse. */
@@ -98,7 +98,7 @@ export async function sizeTraces(
     ? `at least ${formatBytes(Number(fit.peakBeforeTrace))}, the peak that it states from before it starts`
     : needText(fit, canChoose || !grows, settings);
   return {
-    headline: leaks ? `${subject} leaks: ${fit.leakCheck.text}` : `${subject} needs ${need}`,
+    headline: leaks ? `${subject} leaks: ${fit.leakCheck.text}` : headlineOf(subject, need, traces),
     ...fit,
     modes: modesOf(fit, traces, settings),
     recommendation: typeof answer === "string" ? null : answer,
@@ -123,6 +123,17 @@ export async function sizeTraces(
     settingSources: sources,
     traces: fits,
   };
+}
+
+/** A figure for a part of a job must not pass for the whole job's. */
+function headlineOf(subject: string, need: string, traces: Trace[]): string {
+  if (traces.some(({ endsBeforeFailure }) => endsBeforeFailure))
+    return `${subject} died out of memory in a part that was not recorded, so its need is unknown. The recorded part needs ${need}`;
+  if (traces.some(hasDied)) return `${subject} ran out of memory. To get past that, it needs ${need}`;
+  const reason = traces.find(({ cutShort }) => cutShort)?.cutShort;
+  return reason
+    ? `${subject} was cut short: ${reason}. The recorded part needs ${need}`
+    : `${subject} needs ${need}`;
 }
 
 const LEAKS = `No limit is recommended: these figures hold only for as many steps as the trace has. ${LEAK_TIP.text}`;
@@ -153,7 +164,7 @@ function recommend(
   if (limit === null) return `No limit is recommended. ${obstacleText(settings)}`;
   const goal = traces.some((trace) => trace.firstFailure !== null)
     ? "To get past the recorded failure"
-    : traces.some(({ endsEarly }) => endsEarly)
+    : traces.some(({ cutShort }) => cutShort)
       ? "To run the recorded part"
       : "To run";
   const changes = { allowGrowth, limit };

@@ -1,7 +1,6 @@
 import { present } from "../base/arrays.js";
-import { checkCount } from "../base/checks.js";
 import { steadyName } from "../base/labels.js";
-import { formatBytes, formatPercent, parseSize } from "../base/units.js";
+import { formatBytes, formatPercent } from "../base/units.js";
 import { OLDER_THAN_TRACE } from "../replay/first-state.js";
 import { upToLastFailure } from "../trace/edit.js";
 import { ALLOC, FAILED_ALLOC, FREE } from "../trace/events.js";
@@ -12,6 +11,13 @@ import { type Change, changes } from "./diff.js";
 import { findLeaks } from "./leaks/leaks.js";
 import { pathsOf } from "./scopes.js";
 import { hasDied, missesPeak } from "./trace-summary.js";
+
+export interface Guard {
+  /** What the threshold comes to, for the allocator that is shown. */
+  allowedBytes: number;
+  passes: boolean;
+  text: string;
+}
 
 /** The most that a trace asks for at once. */
 export interface TracePeak {
@@ -34,21 +40,12 @@ export interface TraceDifference {
   byOp: Change[];
   byScope: (Omit<Change, "op" | "size"> & { scope: string })[];
   bySize: Change[];
-  /** With a threshold: the bytes that it comes to, and whether the later run is within it. */
-  guard: { allowedBytes: number; passes: boolean; text: string } | null;
+  /** With a threshold: whether the later run is within it, on every device. */
+  guard: Guard | null;
   notes: string[];
 }
 
-const PERCENTAGE = /^(\d{1,6}(?:\.\d{1,6})?) ?%$/;
-
-/** The bytes by which a peak may rise, for a threshold in bytes, or one such as "5%" or "16MiB". */
-export function allowedRise(threshold: number | string, peak: number): number {
-  if (typeof threshold !== "string") return checkCount("failAbove", threshold);
-  const percent = PERCENTAGE.exec(threshold.trim())?.[1];
-  return percent === undefined ? parseSize(threshold) : Math.floor((Number(percent) * peak) / 100);
-}
-
-export function compareTraces(earlier: Trace, later: Trace, failAbove?: number | string): TraceDifference {
+export function compareTraces(earlier: Trace, later: Trace): TraceDifference {
   const [old, young] = [earlier, later].map((trace) => mostHeld(upToLastFailure(trace)));
   const [before, after] = [old.peak, young.peak];
   const change = after.peakRequestedBytes - before.peakRequestedBytes;
@@ -70,10 +67,7 @@ export function compareTraces(earlier: Trace, later: Trace, failAbove?: number |
       ...rest,
     })),
     bySize: changes(old.sizes, young.sizes),
-    guard:
-      failAbove === undefined
-        ? null
-        : guardOf(allowedRise(failAbove, before.peakRequestedBytes), change, later),
+    guard: null,
     notes: present([
       earlier.allocator !== later.allocator &&
         earlier.allocator !== null &&
@@ -92,23 +86,11 @@ export function compareTraces(earlier: Trace, later: Trace, failAbove?: number |
 function doubtOf(trace: Trace, which: string): string | false {
   if (hasDied(trace))
     return `The ${which} run had a failure, so it may have needed more than its trace shows.`;
+  if (trace.cutShort) return `The ${which} run was cut short: ${trace.cutShort}.`;
   return (
     missesPeak(trace) &&
     `The ${which} run had peaked at ${formatBytes(Number(trace.start?.earlierPeak))} before its trace starts, which these figures leave out.`
   );
-}
-
-function guardOf(allowedBytes: number, change: number, later: Trace): TraceDifference["guard"] {
-  const allowed = `${formatBytes(allowedBytes)} that is allowed`;
-  if (change > allowedBytes)
-    return { allowedBytes, passes: false, text: `That is more than the ${allowed}.` };
-  return hasDied(later)
-    ? { allowedBytes, passes: false, text: "The second run ran out of memory, so it does not pass." }
-    : {
-        allowedBytes,
-        passes: true,
-        text: `That is within the rise of ${allowed}${later.omitsFailures ? ", if the second run finished" : ""}.`,
-      };
 }
 
 /** What one op, scope or size holds now, and the most that it has held. */

@@ -22,9 +22,8 @@ import { createGzip } from "node:zlib";
 import { badInput, badOption, located } from "../base/errors.js";
 import type { Bytes } from "../formats/byte-stream.js";
 import type { Folder } from "../formats/folder.js";
-import { RUN_FOLDER } from "../formats/run-folder.js";
 import { withProgress } from "./progress.js";
-import { asLines, warn } from "./terminal.js";
+import { asLines } from "./terminal.js";
 
 export const STANDARD_STREAM = "-";
 /** What the package's own files are relative to. */
@@ -89,19 +88,43 @@ export async function readFrom<T>(
   }
 }
 
-/** `onPiece` sees the folder's log, which is all that a page embeds of a folder with no traces. */
-export function folderAt(directory: string, onPiece?: OnPiece): Folder {
+export function folderAt(directory: string): Folder {
+  return {
+    name: directory,
+    paths: pathsUnder(directory, ""),
+    read: (path, reader) => readFrom(join(directory, path), reader),
+  };
+}
+
+/** A folder inside that cannot be listed is taken for a file, which then cannot be read. */
+function pathsUnder(top: string, inside: string): string[] {
   try {
-    const paths = readdirSync(directory, { recursive: true, encoding: "utf8" });
-    return {
-      name: directory,
-      paths: paths.map((path) => path.replaceAll(sep, "/")),
-      read: (path, reader) =>
-        readFrom(join(directory, path), reader, path === RUN_FOLDER.log ? onPiece : undefined),
-      onNote: warn,
-    };
+    return readdirSync(join(top, inside), { withFileTypes: true }).flatMap((entry) => {
+      const path = inside + entry.name;
+      const target = entry.isSymbolicLink() ? statSync(join(top, path), { throwIfNoEntry: false }) : entry;
+      if (target?.isDirectory()) return leadsBack(top, path) ? [] : pathsUnder(top, `${path}/`);
+      // To read a named pipe is to wait for ever.
+      return target === undefined || target.isFile() ? path : [];
+    });
   } catch (error) {
-    throw fileError(error, directory);
+    if (inside === "") throw fileError(error, top);
+    return [inside];
+  }
+}
+
+/** Whether a link leads to a folder that it lies in. */
+function leadsBack(top: string, path: string): boolean {
+  return `${realpathSync(dirname(join(top, path)))}${sep}`.startsWith(
+    `${realpathSync(join(top, path))}${sep}`,
+  );
+}
+
+/** A misspelt name is refused, where a damaged file among several is passed over. */
+export function checkReadable(path: string): void {
+  try {
+    if (path !== STANDARD_STREAM) accessSync(path, constants.R_OK);
+  } catch (error) {
+    throw fileError(error, path);
   }
 }
 

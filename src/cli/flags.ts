@@ -35,6 +35,12 @@ export function fractionFlag(text: string): number {
   throw new InvalidArgumentError("Give a number from 0 to 1, such as 0.01.");
 }
 
+/** A seed is any text, so a list of them would pass for one. */
+export function seedFlag(text: string, earlier?: string): string {
+  if (!/,|\d(?:\.\.|:)\d/.test(text) && (earlier ?? text) === text) return text;
+  throw new InvalidArgumentError("Give one seed. For several, run the command once for each.");
+}
+
 /** Catches `--dump --json`, which would write a file of that name. */
 export function pathFlag(text: string): string {
   if (text !== "" && !/^--?[a-z]/i.test(text)) return text;

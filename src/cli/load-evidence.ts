@@ -4,8 +4,8 @@ import type { Snapshot } from "../dump/snapshot.js";
 import type { Contents } from "../formats/format.js";
 import { tracesOf } from "../formats/read.js";
 import { NamedInput } from "../library/input.js";
-import { gather } from "../library/inspect.js";
-import { checkOneStandardInput, nameOf, type OnPiece } from "./files.js";
+import { type GatherOptions, gather } from "../library/inspect.js";
+import { checkOneStandardInput, checkReadable, nameOf, type OnPiece } from "./files.js";
 import { type SettingFlags, settingChoices } from "./flags.js";
 import { loadContents, namesWorkload, type TraceFlags } from "./load-trace.js";
 
@@ -15,15 +15,14 @@ export interface EvidenceFlags extends SettingFlags, TraceFlags {
   trace?: string;
 }
 
-export interface LoadOptions {
-  keepsAll?: boolean;
+export interface LoadOptions extends GatherOptions {
   /** Called as each file is opened, for a caller that needs more of it than the evidence keeps. */
   watch?(path: string, format: string | undefined): FileWatcher;
 }
 
 export interface FileWatcher {
   onPiece: OnPiece;
-  onSnapshot(snapshot: Snapshot): void;
+  onSnapshot(snapshot: Snapshot, part?: string): void;
   onEnd(contents: Contents): void;
 }
 
@@ -31,20 +30,21 @@ export interface FileWatcher {
 export async function loadEvidence(
   named: string[],
   flags: EvidenceFlags,
-  { keepsAll = false, watch }: LoadOptions = {},
+  { watch, ...gathering }: LoadOptions = {},
 ): Promise<Evidence> {
   const { request, report, allocator, oom, trace } = flags;
   const paths = [...new Set(named)];
   const all = present([...paths, trace, oom]);
   checkOneStandardInput(all);
+  all.filter((path) => !namesWorkload(path)).forEach(checkReadable);
   const inputOf = (path: string, index: number): NamedInput =>
     new NamedInput(nameOf(path), async (options) => {
       const format = index < paths.length ? flags.format : undefined;
       const isTraceOnly = trace !== undefined && index === paths.length;
       const watcher = watch?.(path, format);
-      const onSnapshot = (snapshot: Snapshot): void => {
-        if (!isTraceOnly) options.onSnapshot?.(snapshot);
-        watcher?.onSnapshot(snapshot);
+      const onSnapshot = (snapshot: Snapshot, part?: string): void => {
+        if (!isTraceOnly) options.onSnapshot?.(snapshot, part);
+        watcher?.onSnapshot(snapshot, part);
       };
       // A workload's own flags do not concern the files beside it.
       const own =
@@ -53,5 +53,5 @@ export async function loadEvidence(
       watcher?.onEnd(contents);
       return isTraceOnly ? { traces: tracesOf(contents, nameOf(path)) } : contents;
     });
-  return gather(all.map(inputOf), { ...settingChoices(flags), request, report, allocator }, keepsAll);
+  return gather(all.map(inputOf), { ...settingChoices(flags), request, report, allocator }, gathering);
 }

@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
 import { restoreFailures, withOwnFailures } from "../analysis/pairing.js";
 import { badOption } from "../base/errors.js";
+import { passedOverTexts } from "../base/passed-over.js";
 import type { Snapshot } from "../dump/snapshot.js";
-import { readFolder } from "../formats/folder.js";
+import { isRecordingFolder, readFolder } from "../formats/folder.js";
 import type { Contents, ReaderOptions } from "../formats/format.js";
 import { FORMAT_NAMES, readContents, tracesOf } from "../formats/read.js";
 import { chooseTrace, NamedInput } from "../library/input.js";
@@ -31,10 +32,10 @@ export function addTraceFlags(command: Command): Command {
 }
 
 export function namesWorkload(source: string): boolean {
-  return isWorkload(source) && !statOf(source)?.isFile();
+  return isWorkload(source) && !statOf(source);
 }
 
-/** What a file holds or, where no file has the name, a workload. */
+/** What a file holds or, where no path has the name, a workload. */
 export async function loadContents(
   source: string,
   flags: TraceFlags,
@@ -44,9 +45,16 @@ export async function loadContents(
   if (namesWorkload(source)) return { traces: [loadWorkload(source, flags)] };
   refuseWorkloadFlags(flags);
   const isDirectory = source !== STANDARD_STREAM && statOf(source)?.isDirectory();
-  return isDirectory
-    ? readFolder(folderAt(source, onPiece), options)
-    : readFrom(source, (bytes) => readContents(bytes, { ...options, format: flags.format }), onPiece);
+  if (!isDirectory)
+    return readFrom(source, (bytes) => readContents(bytes, { ...options, format: flags.format }), onPiece);
+  const folder = folderAt(source);
+  if (isWorkload(source) && !isRecordingFolder(folder.paths))
+    throw badOption(
+      `${source}: this directory has no *.xplane.pb profile, and it hides the workload of its name; for that, use run, or another working directory`,
+    );
+  const contents = await readFolder(folder, options);
+  contents.choices?.forEach(warn);
+  return contents;
 }
 
 /** The same, with the failed requests of `--oom`, or of a recorded folder's own log, put back into the traces. */
@@ -62,6 +70,7 @@ export async function loadWithFailures(
     options.onSnapshot?.(report);
   };
   const contents = await loadContents(source, flags, { ...options, onSnapshot });
+  passedOverTexts(contents.passedOver).forEach(warn);
   if (flags.oom === undefined) return { ...contents, traces: withOwnFailures(contents.traces, reports) };
   const traces = tracesOf(contents, nameOf(source));
   return readFrom(flags.oom, async (bytes) => {

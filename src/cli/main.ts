@@ -1,11 +1,22 @@
 #!/usr/bin/env node
-import { readFileSync } from "node:fs";
+import { fstatSync, readFileSync, writeFileSync } from "node:fs";
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
 
-// A reader such as `head` has seen enough.
 for (const stream of [process.stdout, process.stderr]) {
+  // Node takes a short write to a file for a whole one, so a full disk would cut the output in silence.
+  if (fstatSync(stream.fd).isFile()) {
+    stream._write = (piece: Uint8Array, _encoding, done): void => {
+      try {
+        writeFileSync(stream.fd, piece);
+        done();
+      } catch (error) {
+        done(error as Error);
+      }
+    };
+  }
   stream.on("error", (error: NodeJS.ErrnoException) => {
+    // A reader such as `head` has seen enough.
     if (error.code !== "EPIPE") console.error(`bfc-sim: cannot write the output: ${error.message}`);
     process.exit(error.code === "EPIPE" ? process.exitCode : 2);
   });

@@ -1,5 +1,5 @@
 import { Command, CommanderError } from "commander";
-import { BfcError } from "../base/errors.js";
+import { BfcError, badOption } from "../base/errors.js";
 import { OperationError } from "../teach/operations.js";
 import { addBatchCommand } from "./commands/batch.js";
 import { addConvertCommand } from "./commands/convert.js";
@@ -61,11 +61,13 @@ export async function runProgram(version: string): Promise<void> {
 /** Files with no command are inspected. A bare word that names no file is more likely a misspelt command. */
 function withCommand(program: Command, args: string[]): string[] {
   const [first = "help"] = args;
-  if (first === "help" || program.commands.some((command) => command.name() === first)) return args;
-  const isFile =
-    first === STANDARD_STREAM ||
-    (!first.startsWith("-") && (/[./\\]/.test(first) || statOf(first) !== undefined));
-  return isFile ? ["inspect", ...args] : args;
+  const isCommand = (word: string): boolean => program.commands.some((command) => command.name() === word);
+  if (["help", "-h", "--help", "-V"].includes(first) || isCommand(first)) return args;
+  if (!first.startsWith("-")) return /[./\\]/.test(first) || statOf(first) ? ["inspect", ...args] : args;
+  const late = args.find((word) => isCommand(word) && !statOf(word));
+  if (late && first !== STANDARD_STREAM)
+    throw badOption(`the command comes first: bfc-sim ${late} ${first} …`);
+  return ["inspect", ...args];
 }
 
 function pointerAt({ text, start, end }: OperationError): string {

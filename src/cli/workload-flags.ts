@@ -5,7 +5,7 @@ import type { Trace } from "../trace/trace.js";
 import type { Parameter } from "../workloads/definition.js";
 import { DEFAULT_EVENTS, WORKLOADS, type WorkloadOptions, workload } from "../workloads/workloads.js";
 import { statOf } from "./files.js";
-import { countFlag, sizeFlag } from "./flags.js";
+import { countFlag, seedFlag, sizeFlag } from "./flags.js";
 import { colour, fields, wrapped } from "./terminal.js";
 
 const PARAMETERS = new Map(Object.values(WORKLOADS).flatMap(({ parameters }) => Object.entries(parameters)));
@@ -20,7 +20,7 @@ function flagOf(option: string): string {
 export function addWorkloadFlags(command: Command): Command {
   const group = "Workloads (`bfc-sim run --list` has each one's own options):";
   command
-    .addOption(new Option("--seed <s>", "the random seed (default: 1)").helpGroup(group))
+    .addOption(new Option("--seed <s>", "the random seed (default: 1)").argParser(seedFlag).helpGroup(group))
     .addOption(
       new Option("--events <n>", `how many events (default: ${DEFAULT_EVENTS}, or those of --steps)`)
         .argParser(countFlag)

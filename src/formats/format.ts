@@ -1,3 +1,4 @@
+import type { PassedOver } from "../base/passed-over.js";
 import type { Snapshot } from "../dump/snapshot.js";
 import type { Trace } from "../trace/trace.js";
 import type { Head, Input } from "./byte-stream.js";
@@ -9,13 +10,16 @@ export interface Contents {
   snapshots?: number;
   /** Why a sound file holds neither. */
   remark?: string;
+  /** For a folder: each choice that was made for the user, and the files that were not read. */
+  choices?: string[];
+  passedOver?: PassedOver[];
 }
 
 export interface ReaderOptions {
   /** Keep the file's own names for its allocations. They cost far more memory than the events do. */
   keepIds?: boolean;
-  /** Receives each dump or report as it is read, so that a long log is never held whole. */
-  onSnapshot?: (snapshot: Snapshot) => void;
+  /** Receives each dump or report as it is read, so that a long log is never held whole. A folder names the file. */
+  onSnapshot?: (snapshot: Snapshot, part?: string) => void;
 }
 
 export interface Format {

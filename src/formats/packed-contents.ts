@@ -2,10 +2,10 @@ import { joined } from "../base/arrays.js";
 import type { Snapshot } from "../dump/snapshot.js";
 import { EventBatch } from "../trace/events.js";
 import type { Trace } from "../trace/trace.js";
-import type { Contents } from "./format.js";
+import type { Contents, ReaderOptions } from "./format.js";
 
-// A file with traces as the page embeds it, which spares it parsing millions of rows again. A page
-// carries the code that reads this, so it is not a stored format, and may change freely.
+// What was read from a file, as the page embeds it. No other line of a log goes in, since jobs print
+// secrets. A page carries the code that reads this, so it is not a stored format, and may change freely.
 
 const COLUMN_TYPES = {
   kind: Uint8Array,
@@ -29,8 +29,18 @@ interface Header extends Omit<Trace, "labels" | "batches"> {
   batches: { length: number; slotCount: number; columns: Column[] }[];
 }
 
-/** A line of JSON, and then the bytes of every column that it lists. */
-export function packContents(traces: readonly Trace[], snapshots: readonly Snapshot[]): Uint8Array {
+function lineOf(value: unknown): Uint8Array {
+  const json = JSON.stringify(value, (_, item) => (typeof item === "bigint" ? String(item) : item));
+  return new TextEncoder().encode(`${json}\n`);
+}
+
+/** Snapshots are packed as they are read, so that a long log is never held as objects. */
+export function packSnapshot(snapshot: Snapshot, part?: string): Uint8Array {
+  return lineOf([snapshot, part]);
+}
+
+/** A line of JSON, a line for each snapshot, and then the bytes of every column that the first lists. */
+export function packContents({ traces, ...rest }: Contents, snapshots: readonly Uint8Array[]): Uint8Array {
   const parts: Uint8Array[] = [];
   const headers = traces.map(({ labels, batches, ...facts }): Header => {
     const header: Header = { ...facts, texts: {}, steps: {}, batches: [] };
@@ -50,25 +60,32 @@ export function packContents(traces: readonly Trace[], snapshots: readonly Snaps
     }
     return header;
   });
-  const json = JSON.stringify({ headers, snapshots }, (_, value) =>
-    typeof value === "bigint" ? String(value) : value,
-  );
-  return joined([new TextEncoder().encode(`${json}\n`), ...parts]);
+  // A reason may quote the file.
+  const passedOver = rest.passedOver?.map(({ file }) => ({ file, reason: "nothing could be read from it" }));
+  return joined([
+    lineOf({ ...rest, headers, passedOver, snapshots: snapshots.length }),
+    ...snapshots,
+    ...parts,
+  ]);
 }
 
-export async function unpackContents(
-  gzipped: Blob,
-  onSnapshot: (snapshot: Snapshot) => void,
-): Promise<Contents> {
+export async function unpackContents(gzipped: Blob, { onSnapshot }: ReaderOptions): Promise<Contents> {
   const bytes = new Uint8Array(
     await new Response(gzipped.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer(),
   );
-  let position = bytes.indexOf(0x0a) + 1;
-  const { headers, snapshots }: { headers: Header[]; snapshots: Snapshot[] } = JSON.parse(
-    new TextDecoder().decode(bytes.subarray(0, position)),
-    (key, value) => (key === "step" && value !== null ? BigInt(value) : value),
-  );
-  for (const snapshot of snapshots) onSnapshot(snapshot);
+  let position = 0;
+  const nextLine = <T>(): T => {
+    const start = position;
+    position = bytes.indexOf(0x0a, start) + 1;
+    return JSON.parse(new TextDecoder().decode(bytes.subarray(start, position)), (key, value) =>
+      key === "step" && value !== null ? BigInt(value) : value,
+    );
+  };
+  const { headers, ...rest } = nextLine<{ headers: Header[]; snapshots: number }>();
+  for (let at = 0; at < rest.snapshots; at++) {
+    const [snapshot, part] = nextLine<[Snapshot, string | null]>();
+    onSnapshot?.(snapshot, part ?? undefined);
+  }
   const take = (name: Column, length: number): ArrayBufferView => {
     const start = position;
     position += length * COLUMN_TYPES[name].BYTES_PER_ELEMENT;
@@ -91,5 +108,5 @@ export async function unpackContents(
       batches: () => batches,
     };
   });
-  return { traces };
+  return { ...rest, traces };
 }

@@ -1,6 +1,4 @@
 import { present } from "../base/arrays.js";
-import type { Trace } from "../trace/trace.js";
-import type { Contents } from "./format.js";
 
 /** What `bfc-sim record` leaves in its folder. */
 export const RUN_FOLDER = {
@@ -9,95 +7,106 @@ export const RUN_FOLDER = {
   profiles: "profiles",
   dumps: "dumps",
 };
-/** The name under which the job's own end is noted in the progress file. */
-export const JOB = "job";
-
-/** How far a recording got. */
-export interface RunProgress {
-  /** Whether the profiles and the log cover the whole job. */
-  isWhole: boolean;
-  /** Whether profiling stopped while the job went on. */
-  endsEarly: boolean;
-  /** Why it does not, where the log cannot tell. */
-  notes: string[];
-  /** What to say if the log turns out to hold no failure. */
-  otherFailure: string | null;
-}
+/** What a line of the progress file may be about, besides a process: the job's end, its log, and a signal to stop. */
+export const SUBJECTS = { job: "job", log: "log", signal: "signal" };
 
 /** The profiler logs this as it starts, which shows that the framework's log reaches the folder. */
 export const PROFILER_LOG = "Profiler session";
-const LOG_ELSEWHERE =
-  "The job sent its standard error elsewhere, so the folder cannot show whether it failed. Give that log beside the folder.";
 
-const ENDINGS: Record<string, (name: string, detail: string) => string> = {
-  started: (name) =>
-    `The process ${name} ended before its profile could be written, as it does when it is killed. A shorter --seconds writes the profile sooner.`,
-  "short-of-memory": () =>
-    "Profiling stopped because the host was short of memory, and the job went on unrecorded.",
-  "timed-out": () =>
-    "Profiling stopped at its time limit, and the job went on unrecorded. A higher --seconds records more of it.",
-  displaced: () =>
-    "The job started a profiler of its own, so the recording stops there. Its own profile may hold the rest; turn it off to record the whole run.",
-  failed: (_, detail) => `The profiler failed: ${detail}`,
-};
-const EARLY_ENDINGS = ["short-of-memory", "timed-out", "displaced"];
-const NEVER_STARTED =
-  "No profile was recorded: the job never imported TensorFlow or used JAX, or it ran Python with -E, -I or -S, or with a PYTHONPATH of its own.";
+/** What is known of the folder's own log. */
+export type LogState = "whole" | "elsewhere" | "unread";
 
-/** Each line of the progress file names a process or the job, and says what became of it. The last line about each counts. */
-export function readProgress(text: string, hasProfilerLog: boolean): RunProgress {
-  const lines = text
-    .trim()
-    .split(/\r?\n/)
-    .map((line) => line.split(" "));
-  const latest = new Map(lines.filter((words) => words.length > 1).map(([name, ...words]) => [name, words]));
-  const [how, status] = latest.get(JOB) ?? [];
-  latest.delete(JOB);
-  const notes = present([
-    how === "killed" &&
-      `The job was killed by ${status}.${status === "SIGKILL" ? " The system does that when the machine's own memory runs out." : ""}`,
-    latest.size === 0 && NEVER_STARTED,
-    !hasProfilerLog && [...latest.keys()].some((name) => name.startsWith("tensorflow")) && LOG_ELSEWHERE,
-    ...[...latest].map(
-      ([name, [state, ...detail]]) => Object.hasOwn(ENDINGS, state) && ENDINGS[state](name, detail.join(" ")),
-    ),
-  ]);
-  const isWhole = notes.length === 0 && how === "exited" && hasProfilerLog;
-  const failed =
-    how === "exited" && status !== "0"
-      ? `The job exited with ${status}, and its log has no out-of-memory error. Had it gone on, it might have needed more.`
-      : null;
-  const endsEarly = [...latest.values()].some(([state]) => EARLY_ENDINGS.includes(state));
-  return { isWhole, endsEarly, notes: [...new Set(notes)], otherFailure: isWhole ? failed : null };
+/** How far a recording got. */
+export interface RunProgress {
+  /** Whether the log would show any failure that the job had. */
+  isLogWhole: boolean;
+  /** What the folder lacks, in sentences. */
+  notes: string[];
+  /** Why a process's profile may stop before the job's work was done, as a clause; null if it does not. */
+  cutShort(process: string): string | null;
 }
 
-/** What a folder holds, given its profiles' traces and how many failures its log has. */
-export function runContents(
-  traces: Trace[],
-  snapshots: number,
-  { isWhole, endsEarly, notes: own, otherFailure }: RunProgress,
-): Contents {
-  const notes = present([...own, snapshots === 0 && traces.length > 0 && otherFailure]);
-  if (traces.length > 0) {
-    // A log with no failure in it shows that the profile has left none out.
-    const omitsFailures = !isWhole || snapshots > 0;
-    return {
-      snapshots,
-      traces: traces.map((trace) => ({
-        ...trace,
-        omitsFailures,
-        endsEarly,
-        notes: [...trace.notes, ...notes],
-      })),
-    };
-  }
-  const why = notes.length > 0 ? notes.join(" ") : NO_EVENTS;
+const WENT_ON = "and the job went on unrecorded";
+/** The ways in which profiling stops while the job goes on: a clause, and what to do about it. */
+const EARLY_STOPS = new Map([
+  ["timed-out", ["profiling stopped at its time limit", "A higher --seconds, or none, records more of it."]],
+  ["too-large", ["profiling stopped before the profile grew too large to be written", ""]],
+  ["short-of-memory", ["profiling stopped while the host still had the memory to write the profile", ""]],
+  [
+    "displaced",
+    [
+      "the job started a profiler of its own",
+      "That profile may hold the rest; turn it off to record the whole run.",
+    ],
+  ],
+]);
+const NEVER_STARTED =
+  "No profile was recorded: the job never imported TensorFlow or used JAX, or it ran Python with -E, -I or -S, or with a PYTHONPATH of its own.";
+const LOG_ELSEWHERE =
+  "The job sent its standard error elsewhere, so the folder cannot show whether it failed. Give that log beside the folder.";
+export const NO_EVENTS =
+  "The profile has no memory events, so the job did not use BFC, or used it only in a process forked after the import. TensorFlow on a CPU needs --cpu, and JAX on a CPU has no BFC. On a GPU, leave TF_GPU_ALLOCATOR and XLA_PYTHON_CLIENT_ALLOCATOR unset.";
+
+const sentence = (clause: string): string => `${clause[0].toUpperCase()}${clause.slice(1)}.`;
+
+/** Each line names its subject, and says what became of it. The last line about each counts. */
+function statesIn(text: string): Map<string, string[]> {
+  const lines = text.split("\n").map((line) => line.trim().split(/\s+/));
+  return new Map(lines.filter((words) => words.length > 1).map(([name, ...words]) => [name, words]));
+}
+
+/** The ids of the processes that have begun to write a profile, and have not finished. */
+export function processesWriting(progress: string): number[] {
+  return [...statesIn(progress)].flatMap(([name, [state]]) =>
+    state === "writing" ? Number(name.split("-").at(-1)) : [],
+  );
+}
+
+export function readProgress(text: string, log: LogState): RunProgress {
+  const states = statesIn(text);
+  const processes = [...states].filter(([name]) => !Object.values(SUBJECTS).includes(name));
+  const [how, status] = states.get(SUBJECTS.job) ?? [];
+  const ending = endingOf(how, status, states.get(SUBJECTS.signal)?.[0]);
+  const cut = states.get(SUBJECTS.log);
+  const notes = present([
+    ending && sentence(ending),
+    how === "killed" &&
+      status === "SIGKILL" &&
+      "The system does that when the machine's own memory runs out.",
+    cut &&
+      `The recording is incomplete: ${RUN_FOLDER.log} could not be written to its end${cut[1] ? ` (${cut[1]})` : ""}, so it cannot show whether the job ran out of memory.`,
+    log === "unread" &&
+      `The recording is incomplete: without ${RUN_FOLDER.log}, it cannot show whether the job ran out of memory.`,
+    processes.length === 0 && NEVER_STARTED,
+    log === "elsewhere" && !cut && processes.some(([name]) => name.startsWith("tensorflow")) && LOG_ELSEWHERE,
+    ...processes.map(([name, words]) => processNote(name, words)),
+  ]);
   return {
-    traces,
-    snapshots,
-    remark: `${why} Standard error was kept${snapshots > 0 ? "" : ", and has no out-of-memory error"}.`,
+    isLogWhole:
+      !cut &&
+      (how === "exited" || how === "killed") &&
+      (log === "whole" || (processes.length === 0 && log !== "unread")),
+    notes: [...new Set(notes)],
+    cutShort(process) {
+      const [state, exception] = states.get(process) ?? [];
+      const own = state === "raised" ? `the job raised ${exception}` : EARLY_STOPS.get(state)?.[0];
+      return present([EARLY_STOPS.has(state) || !ending ? own : null, ending]).join(", and ") || null;
+    },
   };
 }
 
-const NO_EVENTS =
-  "The profile has no memory events, so the job did not use BFC, or used it only in a process forked after the import. TensorFlow on a CPU needs --cpu, and JAX on a CPU has no BFC. On a GPU, leave TF_GPU_ALLOCATOR and XLA_PYTHON_CLIENT_ALLOCATOR unset.";
+/** How the job ended, unless it ended well. */
+function endingOf(how: string | undefined, status: string, signal: string | undefined): string | null {
+  if (how === "killed") return `the job was killed by ${status}`;
+  if (how !== "exited") return "the job is still running, or its end was not recorded";
+  if (signal) return `the job was told to stop by ${signal}`;
+  return status === "0" ? null : `the job exited with ${status}`;
+}
+
+function processNote(name: string, [state, ...detail]: string[]): string | null {
+  const stop = EARLY_STOPS.get(state);
+  if (stop) return `${sentence(`${stop[0]}, ${WENT_ON}`)} ${stop[1]}`.trim();
+  if (state === "failed") return `The profiler failed: ${detail.join(" ")}`;
+  if (state !== "started" && state !== "writing") return null;
+  return `The process ${name} has not written its profile, as happens after a crash or SIGKILL. With --seconds it is written sooner.`;
+}

@@ -1,5 +1,6 @@
 import { checkComparable, compareSnapshots, type SnapshotDifference } from "../analysis/diff.js";
-import { allowedRise, compareTraces, type TraceDifference } from "../analysis/trace-diff.js";
+import { allowedRise, guardRuns } from "../analysis/guard.js";
+import { compareTraces, type TraceDifference } from "../analysis/trace-diff.js";
 import { checkKeys } from "../base/checks.js";
 import { badOption } from "../base/errors.js";
 import { type Input, type NamedInput, named, Opened } from "./input.js";
@@ -45,11 +46,15 @@ export async function diffNamed(
     both.every((each) => each.hasSnapshots),
   ];
   if (asksForTraces || (haveTraces && !asksForReports && (prefersTraces || !haveSnapshots))) {
+    if (failAbove !== undefined) {
+      const [earlier, later] = both.map((each) => each.traces(allocator));
+      return { kind: "traces", ...guardRuns(earlier, later, failAbove) };
+    }
     const first = a.trace(allocator);
     const twin = b.contents.traces.find(
       (trace) => allocator === undefined && trace.allocator === first.allocator,
     );
-    const { notes, ...difference } = compareTraces(first, twin ?? b.trace(allocator), failAbove);
+    const { notes, ...difference } = compareTraces(first, twin ?? b.trace(allocator));
     return { kind: "traces", ...difference, notes: [...a.notes, ...b.notes, ...notes] };
   }
   const [old, young] = both.map((each) => each.withSnapshot(checkComparable));

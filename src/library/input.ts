@@ -76,6 +76,11 @@ export class Opened {
     }
   }
 
+  /** That allocator's trace, or else all. */
+  traces(allocator?: string): Trace[] {
+    return allocator === undefined ? tracesOf(this.contents, this.name) : [this.trace(allocator)];
+  }
+
   trace(allocator?: string): Trace {
     return chooseTrace(tracesOf(this.contents, this.name), this.name, allocator, (note) =>
       this.notes.push(note),

@@ -3,7 +3,10 @@ import { diagnose } from "../analysis/diagnosis.js";
 import { Evidence, type Given } from "../analysis/evidence.js";
 import { type Inspection, inspectionOf } from "../analysis/inspection.js";
 import { checkChoice, checkKeys } from "../base/checks.js";
-import { badOption } from "../base/errors.js";
+import { type BfcError, badOption } from "../base/errors.js";
+import { passingOver } from "../base/passed-over.js";
+import type { Snapshot } from "../dump/snapshot.js";
+import { NothingInLog } from "../formats/log/log.js";
 import { CHOICE_NAMES } from "../replay/settings.js";
 import { type Input, type NamedInput, named } from "./input.js";
 
@@ -28,21 +31,35 @@ export async function inspect(
   const all = inputs.map((each, at) =>
     named(each, inputs.length > 1 ? `input ${at + 1}` : "the input", format),
   );
-  const evidence = await gather(all, given, order !== undefined);
+  const evidence = await gather(all, given, { keepsAll: order !== undefined });
   return JSON.parse(JSON.stringify(inspectionOf(diagnose(evidence), { order })));
 }
 
-/** Reads inputs as the files of one run. Of a single long log, only the first snapshots are kept unless `keepsAll`. */
+export interface GatherOptions {
+  /** Of a single long log, only the first snapshots are kept without this. */
+  keepsAll?: boolean;
+  /** Whether a damaged file is refused, even beside sound ones. */
+  isStrict?: boolean;
+}
+
+/** Reads inputs as the files of one run. One that cannot be read is passed over, unless none can. */
 export async function gather(
   inputs: readonly NamedInput[],
   given: Given,
-  keepsAll: boolean,
+  { keepsAll = false, isStrict = false }: GatherOptions = {},
 ): Promise<Evidence> {
   const evidence = new Evidence(given, keepsAll || inputs.length > 1);
-  for (const { name, read } of inputs)
-    evidence.addContents(
-      name,
-      await read({ onSnapshot: (snapshot) => evidence.addSnapshot(name, snapshot) }),
-    );
+  const errors: BfcError[] = [];
+  const onError = (error: BfcError): void => {
+    if (isStrict && !(error instanceof NothingInLog)) throw error;
+    errors.push(error);
+  };
+  for (const { name, read } of inputs) {
+    const onSnapshot = (snapshot: Snapshot, part?: string): void =>
+      evidence.addSnapshot(name, snapshot, part);
+    const contents = await passingOver(name, evidence.passedOver, () => read({ onSnapshot }), onError);
+    evidence.addContents(name, contents ?? { traces: [] });
+  }
+  if (errors.length === inputs.length) throw errors[0];
   return evidence;
 }

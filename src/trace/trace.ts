@@ -51,8 +51,8 @@ export interface TraceFacts {
   readonly omitsFailures: boolean;
   /** Whether the run's log has a failure that is not among the events, and none that is. */
   readonly endsBeforeFailure?: boolean;
-  /** Whether the recording stopped while the job went on. */
-  readonly endsEarly?: boolean;
+  /** Why the trace may stop before the job's work was done, as a clause: it crashed, or the recording stopped. */
+  readonly cutShort?: string;
   /** What a user should know about how far to trust the trace. */
   readonly notes: readonly string[];
 }

@@ -321,7 +321,11 @@ test("a page, and a profile of another kind, are refused by name", () => {
     status: 2,
     stderr: expect.stringContaining("a page that bfc-sim wrote"),
   });
-  expect(cli(["logs"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringContaining("riegeli") });
+  expect(cli(["logs/2026"], { cwd })).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("riegeli"),
+  });
+  expect(cli(["logs", "--json"], { cwd }).json.passedOver).toMatchObject([{ file: "2026/a.xplane.riegeli" }]);
 });
 
 test("lifetimes are written without quoting", () => {

@@ -74,10 +74,11 @@ async function explain(words: string[], flags: ExplainFlags, command: Command): 
       fields(LESSONS.map(({ name, title }, index) => [`${String(index + 1).padStart(2)}  ${name}`, title])),
     );
   const text = words.join(" ").trim();
+  const isPath = text !== "" && text.length < 200 && statOf(text) !== undefined;
   const lesson = LESSONS.find(({ name }, index) =>
     [name, String(index + 1)].includes(text.toLowerCase() || "1"),
   );
-  if (lesson) {
+  if (lesson && !isPath) {
     if (Object.keys(flags).some((name) => name !== "markdown"))
       throw badOption("a lesson has its own settings, and takes no flags but --markdown");
     return giveLesson(lesson, flags);

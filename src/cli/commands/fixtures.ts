@@ -6,7 +6,7 @@ import { plural } from "../../base/units.js";
 import { catalogue, cataloguePaths, isManifest, MANIFEST } from "../../fixtures/catalogue.js";
 import type { FixtureOptions } from "../../fixtures/fixtures.js";
 import { checkOutputs, fileError, STANDARD_STREAM, statOf, writeTo } from "../files.js";
-import { countFlag, withExamples } from "../flags.js";
+import { countFlag, seedFlag, withExamples } from "../flags.js";
 import { withProgress } from "../progress.js";
 import { asText, print } from "../terminal.js";
 
@@ -18,7 +18,7 @@ export function addFixturesCommand(program: Command): void {
     .command("fixtures")
     .description("write dumps, traces and logs to test a tool on")
     .argument("<dir>", "where to write them")
-    .option("--seed <s>", "the random seed (default: 1)")
+    .option("--seed <s>", "the random seed (default: 1)", seedFlag)
     .option("--chunks <n>", "add a scenario whose dump has this many chunks", countFlag)
     .action(writeFixtures);
   withExamples(command, "fixtures fixtures --chunks 1000");

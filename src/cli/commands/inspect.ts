@@ -4,6 +4,7 @@ import type { Evidence } from "../../analysis/evidence.js";
 import { inspectionOf } from "../../analysis/inspection.js";
 import { present } from "../../base/arrays.js";
 import { badOption } from "../../base/errors.js";
+import { passedOverTexts } from "../../base/passed-over.js";
 import { DamagedDump } from "../../dump/codec.js";
 import type { Problem } from "../../dump/snapshot.js";
 import { addSettingFlags, countFlag, isInGroup, refuseFlags, sizeFlag, withExamples } from "../flags.js";
@@ -44,7 +45,7 @@ async function inspect(files: string[], flags: InspectFlags, command: Command): 
   if (paths.length === 0) throw badOption("inspect needs a file, or - for standard input");
   let evidence: Evidence;
   try {
-    evidence = await loadEvidence(paths, flags, { keepsAll: wantsLists(flags) });
+    evidence = await loadEvidence(paths, flags, { keepsAll: wantsLists(flags), isStrict: flags.check });
   } catch (error) {
     if (!flags.check || !(error instanceof DamagedDump)) throw error;
     const problems = [{ rule: "truncated", message: error.message }];
@@ -62,7 +63,8 @@ async function inspect(files: string[], flags: InspectFlags, command: Command): 
   if (flags.check && !reports.some(canBeChecked))
     throw badOption("--check needs a dump, or a report with its statistics, and there is none");
   if (flags.check && problems.length > 0) process.exitCode = 1;
-  if (!flags.check) for (const { rule, message } of problems) warn(`Warning: ${rule}: ${message}`);
+  if (flags.check) passedOverTexts(evidence.passedOver).forEach(warn);
+  else for (const { rule, message } of problems) warn(`Warning: ${rule}: ${message}`);
 
   // What --trace adds to a report is the names of its live chunks.
   const listing = listingOf(

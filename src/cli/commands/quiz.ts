@@ -5,7 +5,7 @@ import { formatBytes, formatCount } from "../../base/units.js";
 import { DIFFICULTIES, type Difficulty, makeQuiz, type QuizProblem, rulesFor } from "../../teach/quiz.js";
 import type { Topic } from "../../teach/topics.js";
 import { TOPICS } from "../../teach/topics.js";
-import { countFlag, withExamples } from "../flags.js";
+import { countFlag, seedFlag, withExamples } from "../flags.js";
 import { jsonLines, print } from "../terminal.js";
 import type { Markup } from "../views/markup.js";
 import { markupFor } from "../views/markup.js";
@@ -14,7 +14,7 @@ import { PICTURE_LEGEND, pictureView } from "../views/story-view.js";
 const MAX_PROBLEMS = 200;
 
 interface QuizFlags {
-  seed: string;
+  seed?: string;
   difficulty: Difficulty;
   count: number;
   topics?: Topic[];
@@ -27,7 +27,7 @@ export function addQuizCommand(program: Command): void {
   const command = program
     .command("quiz")
     .description("pose problems about the allocator")
-    .option("--seed <s>", "the same seed gives the same sheet", "1")
+    .option("--seed <s>", "the same seed gives the same sheet (default: 1)", seedFlag)
     .addOption(
       new Option("--difficulty <level>", "easy shows the pool; hard has more operations")
         .choices(DIFFICULTIES)
@@ -55,11 +55,11 @@ function topicsFlag(text: string): Topic[] {
 }
 
 function quiz(flags: QuizFlags): Promise<void> {
-  const { seed, difficulty, count, answers } = flags;
+  const { seed = "1", difficulty, count, answers } = flags;
   if (count < 1 || count > MAX_PROBLEMS) throw badOption(`--count must be from 1 to ${MAX_PROBLEMS}`);
   if (flags.markdown && flags.json) throw badOption("choose one of --markdown and --json");
   const problems = makeQuiz(seed, difficulty, count, flags.topics);
-  if (!flags.json) return print(sheet(problems, flags, markupFor(flags)));
+  if (!flags.json) return print(sheet(problems, { ...flags, seed }, markupFor(flags)));
   const listed = problems.map(
     ({ limit, allowGrowth, setup, operation, question: { kind, text, answer } }) => ({
       limit,

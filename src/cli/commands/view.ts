@@ -3,11 +3,11 @@ import { basename } from "node:path";
 import { gzipSync } from "node:zlib";
 import type { Command } from "commander";
 import { checkGiven } from "../../analysis/evidence.js";
-import { BfcError } from "../../base/errors.js";
+import { badOption } from "../../base/errors.js";
+import { passedOverTexts } from "../../base/passed-over.js";
 import { formatBytes, MiB } from "../../base/units.js";
-import type { Snapshot } from "../../dump/snapshot.js";
 import { isGzip } from "../../formats/byte-stream.js";
-import { packContents } from "../../formats/packed-contents.js";
+import { packContents, packSnapshot } from "../../formats/packed-contents.js";
 import {
   checkPageLength,
   EMBEDDED_ID,
@@ -21,12 +21,12 @@ import { addSettingFlags, pathFlag, refuseFlags, settingChoices, sizeFlag, withE
 import { type EvidenceFlags, type FileWatcher, loadEvidence } from "../load-evidence.js";
 import { addTraceFlags, namesWorkload } from "../load-trace.js";
 import { withLabel } from "../progress.js";
-import { asText, print } from "../terminal.js";
+import { asText, print, warn } from "../terminal.js";
 import { givenOptions } from "../workload-flags.js";
 
 const MAX_EMBEDDED_BYTES = 300 * MiB;
-/** An allocator logs ten failures at most, so this is enough for a verbose log of a hundred of them. */
-const MAX_REPORTS_BESIDE_TRACES = 1000;
+/** Reports shrink by far more than this, so a log that cannot fit is refused before it is all held. */
+const LEAST_COMPRESSION = 4;
 
 interface ViewFlags extends EvidenceFlags {
   output: string;
@@ -77,28 +77,34 @@ async function sourceOf(paths: string[], flags: ViewFlags): Promise<Source> {
     watch: isMade ? undefined : (path, format) => embedder(basename(nameOf(path)), format, files),
   });
   checkOutputs(flags.output);
+  passedOverTexts(evidence.passedOver).forEach(warn);
   for (const { trace } of evidence.traces) resolveSettings(checkPageLength(trace), settingChoices(flags));
   checkGiven(evidence, evidence.given);
   const name = paths.map((path) => basename(nameOf(path))).join(" and ");
   return { name, files, given: evidence.given, workload: isMade ? givenOptions(flags) : undefined };
 }
 
-/** A file with traces goes in as its events and reports alone. A dump or a log goes in whole. */
+/** Only a dump goes in as it is, since the page offers it for download. Of all else, what was read goes in. */
 function embedder(name: string, format: string | undefined, files: SourceFile[]): FileWatcher {
   const pieces: Uint8Array[] = [];
-  const snapshots: Snapshot[] = [];
-  let length = 0;
+  const snapshots: Uint8Array[] = [];
+  let [fileLength, packedLength, isDump] = [0, 0, false];
   return {
     onPiece(piece) {
-      length += piece.length;
-      if (length <= MAX_EMBEDDED_BYTES) pieces.push(piece);
+      fileLength += piece.length;
+      if (fileLength <= MAX_EMBEDDED_BYTES) pieces.push(piece);
     },
-    onSnapshot: (snapshot) => snapshots.length < MAX_REPORTS_BESIDE_TRACES && snapshots.push(snapshot),
-    onEnd({ traces }) {
-      const isPacked = traces.length > 0;
-      if (!isPacked) checkEmbeddable(name, length);
-      const content = isPacked ? packContents(traces.map(checkPageLength), snapshots) : Buffer.concat(pieces);
-      files.push({ name, format, isPacked, bytes: packed(name, content) });
+    onSnapshot(snapshot, part) {
+      isDump = snapshot.source === "dump";
+      if (isDump) return;
+      packedLength += snapshots[snapshots.push(packSnapshot(snapshot, part)) - 1].length;
+      checkEmbeddable(name, packedLength / LEAST_COMPRESSION);
+    },
+    onEnd(contents) {
+      if (isDump) checkEmbeddable(name, fileLength);
+      contents.traces.forEach(checkPageLength);
+      const content = isDump ? Buffer.concat(pieces) : packContents(contents, snapshots);
+      files.push({ name, format, isPacked: !isDump, bytes: packed(name, content) });
     },
   };
 }
@@ -113,8 +119,7 @@ function packed(name: string, content: Uint8Array): string {
 
 function checkEmbeddable(name: string, bytes: number): void {
   if (bytes > MAX_EMBEDDED_BYTES) {
-    throw new BfcError(
-      "limit-exceeded",
+    throw badOption(
       `${name}: a page can embed ${formatBytes(MAX_EMBEDDED_BYTES)} at most; drop the file on the empty page instead`,
     );
   }

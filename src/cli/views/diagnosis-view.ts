@@ -3,6 +3,7 @@ import { type Examination, type Finding, repeatsText } from "../../analysis/diag
 import { listedOfTrace } from "../../analysis/inspection.js";
 import type { Remedies } from "../../analysis/remedies.js";
 import { present } from "../../base/arrays.js";
+import { passedOverTexts } from "../../base/passed-over.js";
 import { formatCount, plural } from "../../base/units.js";
 import { BLANK_SNAPSHOT, type Snapshot } from "../../dump/snapshot.js";
 import { settingsLine } from "../../replay/settings-line.js";
@@ -20,7 +21,7 @@ const REPORTS_SHOWN = 8;
 type Printed = Set<string | Remedies>;
 
 export function* diagnosisView(examination: Examination, flags: ListingFlags): Generator<string> {
-  const { reports, traces, remark, main } = examination.diagnosis;
+  const { reports, traces, remark, main, passedOver } = examination.diagnosis;
   const shown = wantsLists(flags) ? reports : reports.slice(0, REPORTS_SHOWN);
   const leaking = traces.filter(({ leaks }) => leaks.length > 0);
   // A leak leads, with its tip, and is not told again as the reason why no setting helps.
@@ -57,6 +58,7 @@ export function* diagnosisView(examination: Examination, flags: ListingFlags): G
   if (traces.length > 0)
     yield* ["", ...traceTable(traces), ...paragraphs(new Set(traces.flatMap(({ caveats }) => caveats)))];
   if (remark) yield* paragraphs([remark]).slice(parts.length > 0 ? 0 : 1);
+  yield* paragraphs(passedOverTexts(passedOver));
 }
 
 function* findingView(

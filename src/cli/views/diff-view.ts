@@ -3,7 +3,7 @@ import type { TraceDifference } from "../../analysis/trace-diff.js";
 import { changeLists } from "../../analysis/trace-diff.js";
 import { formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
 import type { Difference } from "../../library/diff.js";
-import { colour, paragraphs, section, table } from "../terminal.js";
+import { colour, paragraphs, section, table, wrapped } from "../terminal.js";
 
 const CHANGES_SHOWN = 15;
 const LABELS = {
@@ -23,8 +23,8 @@ export function* diffView(difference: Difference): Generator<string> {
 
 function* tracesView(difference: TraceDifference): Generator<string> {
   const { headline, guard, notes } = difference;
-  yield colour.bold(headline);
-  if (guard) yield guard.text;
+  yield* wrapped(headline).map(colour.bold);
+  if (guard) yield* wrapped(guard.text);
   for (const { title, of, changes } of changeLists(difference))
     yield* section(title, changeTable(changes, of));
   yield* paragraphs(notes);

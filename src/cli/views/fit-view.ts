@@ -2,7 +2,7 @@ import type { Breakdown, ModeFit } from "../../analysis/fit.js";
 import type { Sizing } from "../../analysis/sizing.js";
 import { formatBytes, formatCount, formatLimit, formatPercent, plural } from "../../base/units.js";
 import { settingsLine } from "../../replay/settings-line.js";
-import { asText, colour, paragraphs, section, table, wrapped } from "../terminal.js";
+import { colour, paragraphs, section, table, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
 import { recipeView } from "./remedies-view.js";
 
@@ -13,7 +13,7 @@ const bytes = (value: number | null): string => (value === null ? "none" : forma
 export function* fitView(fit: Sizing): Generator<string> {
   const { traces: each, settings, settingSources, recommendation } = fit;
   const modes = fit.modes.map(({ name, title }): [string, ModeFit] => [title, fit[name]]);
-  yield* (fit.leaks.length > 0 ? wrapped(fit.headline) : [asText(fit.headline)]).map(colour.bold);
+  yield* wrapped(fit.headline).map(colour.bold);
   yield "";
   yield* table(modes, [
     { title: "", left: true, cell: ([name]) => name },

@@ -78,10 +78,11 @@ export class EventRows {
   }
 
   build(): Trace {
-    const { unknownBytesAtStart, startFigures, hasUnknownKeys, notes, ...facts } = this.header;
+    const { unknownBytesAtStart, startFigures, hasUnknownKeys, notes, ending, ...facts } = this.header;
     const isMidRun = unknownBytesAtStart !== null || this.startBlocks.length > 0;
     return this.out.build({
       ...facts,
+      ...ending,
       start: isMidRun
         ? { blocks: this.startBlocks, unknownBytes: unknownBytesAtStart ?? 0, ...startFigures }
         : null,

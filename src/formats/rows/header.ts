@@ -7,7 +7,7 @@ import {
   type Settings,
 } from "../../settings/table.js";
 import { FRAMEWORKS, type Framework } from "../../settings/targets.js";
-import type { RecordedRegion } from "../../trace/trace.js";
+import type { RecordedRegion, TraceFacts } from "../../trace/trace.js";
 import { countCell, decimalCell, flagCell, normalName, sizeCell } from "./cells.js";
 
 export const FORMAT_VERSION = 1;
@@ -29,6 +29,7 @@ export class TraceHeader {
   readonly recordedRegions: RecordedRegion[] = [];
   readonly notes: string[] = [];
   omitsFailures = false;
+  readonly ending: Pick<TraceFacts, "cutShort" | "endsBeforeFailure"> = {};
   hasUnknownKeys = false;
   /** Null unless the trace starts in mid-run. */
   unknownBytesAtStart: number | null = null;
@@ -54,6 +55,10 @@ export class TraceHeader {
       this.recordedRegions.push({ address: countCell(key, address), size: countCell(key, bytes) });
     } else if (key === "omits_failures") {
       this.omitsFailures = flagCell(key, value);
+    } else if (key === "cut_short") {
+      Object.assign(this.ending, { cutShort: value });
+    } else if (key === "ends_before_failure") {
+      Object.assign(this.ending, { endsBeforeFailure: flagCell(key, value) });
     } else if (key === "unknown_bytes_at_start") {
       this.unknownBytesAtStart = sizeCell(value, true);
     } else if (START_KEYS.has(key)) {

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { mayLackParts, repeatsText } from "../../analysis/diagnosis.js";
 import { choicesIn } from "../../analysis/evidence.js";
 import { present } from "../../base/arrays.js";
+import { passedOverTexts } from "../../base/passed-over.js";
 import { ReportView } from "../trace/report-view.js";
 import { TraceView } from "../trace/trace-view.js";
 import type { Key } from "./fragment.js";
@@ -18,7 +19,8 @@ export function Opened({ client, source, diagnosis }: Open): JSX.Element {
     () => (mayLackParts(diagnosis) ? client.whenIdle().then(() => client.call("diagnosis")) : null),
     [],
   );
-  const { traces, reports, main, remark } = full ?? diagnosis;
+  const { traces, reports, main, remark, passedOver } = full ?? diagnosis;
+  const remarks = present([remark, ...passedOverTexts(passedOver)]);
   const inFile = (file: string): string | false => source.files.length > 1 && file;
   const names = [
     ...traces.map(({ allocator, file }) => [allocator, inFile(file)]),
@@ -60,9 +62,9 @@ export function Opened({ client, source, diagnosis }: Open): JSX.Element {
           </select>
         )}
       </p>
-      {remark && (
+      {remarks.length > 0 && (
         <section class="card verdict" aria-label="Remark">
-          <p>{remark}</p>
+          <p>{remarks.join(" ")}</p>
         </section>
       )}
       {index < traces.length ? (

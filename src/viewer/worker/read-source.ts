@@ -1,16 +1,16 @@
-import { Evidence } from "../../analysis/evidence.js";
+import type { Evidence } from "../../analysis/evidence.js";
 import { groupBy } from "../../base/arrays.js";
 import { located } from "../../base/errors.js";
-import type { Snapshot } from "../../dump/snapshot.js";
 import { openInput } from "../../formats/byte-stream.js";
 import type { Folder } from "../../formats/folder.js";
 import { isRecordingFolder, readFolder } from "../../formats/folder.js";
-import type { Contents } from "../../formats/format.js";
 import { log } from "../../formats/log/log.js";
 import { unpackContents } from "../../formats/packed-contents.js";
 import type { SourceFile } from "../../formats/page-source.js";
 import { checkPageLength, type Source } from "../../formats/page-source.js";
 import { formatOf, readContents } from "../../formats/read.js";
+import { NamedInput, named } from "../../library/input.js";
+import { gather } from "../../library/inspect.js";
 import { inMemory } from "../../trace/edit.js";
 import { workload } from "../../workloads/workloads.js";
 
@@ -19,18 +19,13 @@ export async function readSource(
   onProgress: (share: number) => void,
 ): Promise<Evidence> {
   const allFiles = await withPastedLogsJoined(source.files);
-  const evidence = new Evidence(source.given ?? {}, allFiles.length > 1);
-  if (source.workload)
-    evidence.addContents(source.name, {
-      traces: [inMemory(checkPageLength(workload(source.name, source.workload)))],
+  const choices: string[] = [];
+  const inputOf = (name: string, read: NamedInput["read"]): NamedInput =>
+    new NamedInput(name, async (options) => {
+      const contents = await read(options);
+      choices.push(...(contents.choices ?? []));
+      return { ...contents, traces: contents.traces.map(checkPageLength) };
     });
-  const add = async (
-    name: string,
-    read: (onSnapshot: (snapshot: Snapshot) => void) => Promise<Contents>,
-  ): Promise<void> => {
-    const contents = await read((snapshot) => evidence.addSnapshot(name, snapshot));
-    evidence.addContents(name, { ...contents, traces: contents.traces.map(checkPageLength) });
-  };
   const readFile = <T>(
     { name, bytes }: SourceFile<Blob | string>,
     read: (blob: Blob) => Promise<T>,
@@ -38,32 +33,34 @@ export async function readSource(
     read(typeof bytes === "string" ? blobOf(bytes) : bytes).catch((error) =>
       Promise.reject(located(error, name)),
     );
+  const fileInput = (file: SourceFile<Blob | string>): NamedInput =>
+    inputOf(file.name, (options) =>
+      readFile(file, (blob) =>
+        file.isPacked
+          ? unpackContents(blob, options)
+          : readContents(piecesOf(blob, onProgress), { ...options, format: file.format }),
+      ),
+    );
 
-  for (const [name, files] of groupBy(allFiles, (file) => file.folder)) {
+  const inputs = [...groupBy(allFiles, (file) => file.folder)].flatMap(([name, files]) => {
+    if (name === undefined) return files.map(fileInput);
     const paths = files.map((file) => file.name.slice(`${name}/`.length));
-    if (name !== undefined && isRecordingFolder(paths)) {
-      const folder: Folder = {
-        name,
-        paths,
-        read: (path, reader) =>
-          readFile(files[paths.indexOf(path)], (blob) => reader(piecesOf(blob, onProgress))),
-        onNote: (note) => evidence.remarks.push(note),
-      };
-      await add(name, (onSnapshot) => readFolder(folder, { onSnapshot }));
-      continue;
-    }
-    for (const file of name === undefined
-      ? files
-      : files.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }))) {
-      await add(file.name, (onSnapshot) =>
-        readFile(file, (blob) =>
-          file.isPacked
-            ? unpackContents(blob, onSnapshot)
-            : readContents(piecesOf(blob, onProgress), { format: file.format, onSnapshot }),
-        ),
-      );
-    }
+    if (!isRecordingFolder(paths))
+      return files.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true })).map(fileInput);
+    const folder: Folder = {
+      name,
+      paths,
+      read: (path, reader) =>
+        readFile(files[paths.indexOf(path)], (blob) => reader(piecesOf(blob, onProgress))),
+    };
+    return inputOf(name, (options) => readFolder(folder, options));
+  });
+  if (source.workload) {
+    const trace = inMemory(checkPageLength(workload(source.name, source.workload)));
+    inputs.push(named(trace, source.name));
   }
+  const evidence = await gather(inputs, source.given ?? {});
+  evidence.remarks.push(...choices);
   return evidence;
 }
 

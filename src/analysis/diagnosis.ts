@@ -24,7 +24,7 @@ import { findLeaks, type LeakFinding } from "./leaks/leaks.js";
 import { failedWith, isAsRecorded, type Outcome, tryTrace } from "./outcome.js";
 import { completeDumps, type Pairing, pairSnapshots, withFailures } from "./pairing.js";
 import { findRemedies, type Remedies } from "./remedies.js";
-import { type Report, reportOf, withTips } from "./report.js";
+import { type Report, reportOf } from "./report.js";
 import { type Scope, scopeTree } from "./scopes.js";
 import { mainTrace, peersOf, summarizeTrace, type TraceSummary } from "./trace-summary.js";
 
@@ -276,7 +276,7 @@ function addRemedies(
     for (const report of remedies.atSameLimit.length > 0 || remedies.mustGo
       ? present([failure, ...told])
       : []) {
-      Object.assign(report, withTips(report.tips.filter(({ id }) => !SIMULATED_TIPS.includes(id))));
+      report.tips = report.tips.filter(({ id }) => !SIMULATED_TIPS.includes(id));
     }
   }
 }
@@ -286,7 +286,7 @@ function blameLeak({ leaks, leakCheck, outcome }: TraceFinding, told: Finding[])
   if (leaks.length === 0) return;
   for (const report of new Set(present([outcome.failure, ...told]))) {
     const leads = [{ id: "leak", text: leakCheck.text }, ...report.leads];
-    Object.assign(report, { leads, ...withTips([LEAK_TIP]) });
+    Object.assign(report, { leads, tips: [LEAK_TIP] });
   }
 }
 

@@ -50,8 +50,6 @@ export interface Report extends Cause {
   pinnedRegions: Stretch[];
   holders: Holder[];
   tips: Tip[];
-  /** The texts of the tips. */
-  advice: string[];
   problems: readonly Problem[];
 }
 
@@ -98,13 +96,9 @@ export function reportOf(snapshot: Snapshot, targets = targetsOf(snapshot)): Rep
     window: isFragmented && Number(largest) < request[1] ? cheapestWindow(whole, request[1]) : null,
     pinnedRegions: nearlyEmpty.filter((region) => region.liveBytes > 0),
     holders: holders(snapshot).slice(0, HOLDERS_KEPT),
-    ...withTips(tipsFor(snapshot, cause, nearlyEmpty, targets)),
+    tips: tipsFor(snapshot, cause, nearlyEmpty, targets),
     problems: snapshot.problems,
   };
-}
-
-export function withTips(tips: Tip[]): Pick<Report, "tips" | "advice"> {
-  return { tips, advice: tips.map((tip) => tip.text) };
 }
 
 /** Some chunks that keep a request from being served, largest first, under a sentence that says how. */

@@ -2,7 +2,6 @@ import type { Evidence } from "../analysis/evidence.js";
 import { present } from "../base/arrays.js";
 import type { Snapshot } from "../dump/snapshot.js";
 import type { Contents } from "../formats/format.js";
-import { tracesOf } from "../formats/read.js";
 import { NamedInput } from "../library/input.js";
 import { type GatherOptions, gather } from "../library/inspect.js";
 import { checkOneStandardInput, checkReadable, nameOf, type OnPiece } from "./files.js";
@@ -12,7 +11,6 @@ import { loadContents, namesWorkload, type TraceFlags } from "./load-trace.js";
 export interface EvidenceFlags extends SettingFlags, TraceFlags {
   request?: number;
   report?: number;
-  trace?: string;
 }
 
 export interface LoadOptions extends GatherOptions {
@@ -26,24 +24,23 @@ export interface FileWatcher {
   onEnd(contents: Contents): void;
 }
 
-/** Reads a run's files, in any order. `--oom` and `--trace` each name one more. */
+/** Reads a run's files, in any order. `--oom` names one more. */
 export async function loadEvidence(
   named: string[],
   flags: EvidenceFlags,
   { watch, ...gathering }: LoadOptions = {},
 ): Promise<Evidence> {
-  const { request, report, allocator, oom, trace } = flags;
+  const { request, report, allocator, oom } = flags;
   const paths = [...new Set(named)];
-  const all = present([...paths, trace, oom]);
+  const all = present([...paths, oom]);
   checkOneStandardInput(all);
   all.filter((path) => !namesWorkload(path)).forEach(checkReadable);
   const inputOf = (path: string, index: number): NamedInput =>
     new NamedInput(nameOf(path), async (options) => {
       const format = index < paths.length ? flags.format : undefined;
-      const isTraceOnly = trace !== undefined && index === paths.length;
       const watcher = watch?.(path, format);
       const onSnapshot = (snapshot: Snapshot, part?: string): void => {
-        if (!isTraceOnly) options.onSnapshot?.(snapshot, part);
+        options.onSnapshot?.(snapshot, part);
         watcher?.onSnapshot(snapshot, part);
       };
       // A workload's own flags do not concern the files beside it.
@@ -51,7 +48,7 @@ export async function loadEvidence(
         all.some(namesWorkload) && !namesWorkload(path) ? { format } : { ...flags, format, oom: undefined };
       const contents = await loadContents(path, own, { onSnapshot }, watcher?.onPiece);
       watcher?.onEnd(contents);
-      return isTraceOnly ? { traces: tracesOf(contents, nameOf(path)) } : contents;
+      return contents;
     });
   return gather(all.map(inputOf), { ...settingChoices(flags), request, report, allocator }, gathering);
 }

@@ -5,8 +5,7 @@ import { formatBytes, KiB, MiB } from "../base/units.js";
 import { RandomSource } from "../workloads/random-source.js";
 import { type Step, storyOfOperations } from "./narrate.js";
 import type { Question } from "./questions.js";
-import type { ProblemRecipe, Topic } from "./topics.js";
-import { FURTHER_RULES, PROBLEM_RECIPES, USUAL_SHEET } from "./topics.js";
+import { BASIC_TOPICS, FURTHER_RULES, PROBLEM_RECIPES, type ProblemRecipe, type Topic } from "./topics.js";
 
 /** An easy problem shows the pool. The others give only the operations that made it. */
 const LEVELS = {
@@ -51,12 +50,12 @@ export function makeQuiz(
   seed: string,
   difficulty: Difficulty,
   count: number,
-  topics?: readonly Topic[],
+  topics: readonly Topic[] = BASIC_TOPICS,
 ): QuizProblem[] {
   const random = new RandomSource(`${difficulty} ${seed}`);
-  const sheet = topics?.map((topic) => [topic, PROBLEM_RECIPES[topic]] as const) ?? USUAL_SHEET;
   return Array.from({ length: count }, (_, index) => {
-    const [topic, recipe] = sheet[index % sheet.length];
+    const topic = topics[index % topics.length];
+    const recipe = PROBLEM_RECIPES[topic];
     const answer: string | undefined = recipe.wanted[random.below(recipe.wanted.length)];
     for (;;) {
       const problem = attempt(random, difficulty, topic, recipe);

@@ -82,7 +82,10 @@ test("a small chunk that pins a region is named", () => {
 });
 
 test("advice names only settings that can help", () => {
-  const advice = (state, bytes, more) => failing(state, bytes, more).advice.join("\n");
+  const advice = (state, bytes, more) =>
+    failing(state, bytes, more)
+      .tips.map(({ text }) => text)
+      .join("\n");
   expect(advice(grownPool(), 5 * MiB, { framework: "jax" })).toContain("XLA_PYTHON_CLIENT_PREALLOCATE=true");
   expect(advice(grownPool(), 5 * MiB, { framework: "jax" })).not.toContain("TF_");
   expect(advice(grownPool(), 5 * MiB, { framework: "tensorflow" })).not.toMatch(/XLA_|GARBAGE/);

@@ -19,7 +19,7 @@ test("a failed request changes the answer that a profile alone gives", () => {
 
 test.each([
   ["replay", died, "--oom", log],
-  ["inspect", log, "--trace", died],
+  ["inspect", log, died],
 ])("%s names the settings that get past a failure", (...args) => {
   const { stdout } = cli([...args, "--preset", "tf-gpu-growth"]);
   expect(stdout).toContain("export TF_FORCE_GPU_ALLOW_GROWTH=false\n");

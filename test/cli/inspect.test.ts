@@ -12,7 +12,7 @@ const dump = encodeDump(poolOf("aa.b..c"));
 const withoutPrefixes = (text) => text.replace(/^\S+ \S+ [IW] \S+\] /gm, "");
 
 test("the verdict comes first, and the trace names what is in the way", () => {
-  const { stdout } = cli(["inspect", example("unet-oom.log"), "--trace", example("unet-oom.xplane.pb.gz")]);
+  const { stdout } = cli(["inspect", example("unet-oom.log"), example("unet-oom.xplane.pb.gz")]);
   expect(stdout).toMatch(/^Fragmentation/);
   expect(stdout).toMatch(/288 KiB .*float32\[3,3,64,128\] +adam\//);
 });

@@ -239,7 +239,7 @@ test("a header and a bar, as JAX logs them, give a request and no verdict", asyn
     limit: null,
   });
   expect(report.explanation).toContain("at least 9% of the pool was free, and that no free chunk reached 7%");
-  expect(report.advice.at(-1)).toContain("TF_CPP_MIN_LOG_LEVEL=0");
+  expect(report.tips.at(-1).text).toContain("TF_CPP_MIN_LOG_LEVEL=0");
 });
 
 test("the head of one report is not given the statistics of another", async () => {

@@ -58,7 +58,10 @@ test.each(Object.entries(readJson(fixture("pastes/expected.json"))))("%s", async
     expect([field, reports.map((report) => report[field])]).toEqual([field, [expected[field]].flat()]);
   }
   const said =
-    remark + reports.map(({ explanation, advice }) => [explanation, ...advice].join(" ")).join(" ");
+    remark +
+    reports
+      .map(({ explanation, tips }) => [explanation, ...tips.map(({ text }) => text)].join(" "))
+      .join(" ");
   const [wanted = /./, unwanted = /^$/] = WORDS[name] ?? [];
   expect(said).toMatch(wanted);
   expect(said).not.toMatch(unwanted);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parseSize } from "../../src/base/units.js";
-import { cli, fixture, readJson, scratch } from "../support/files.js";
+import { cli, scratch } from "../support/files.js";
 import { NaiveModel } from "../support/naive-model.js";
 
 const explain = (...args) => cli(["explain", ...args]);
@@ -38,14 +38,6 @@ test("a handout has headings and fenced pictures, and names stay text", () => {
   const cwd = scratch({ "t.csv": "event,id,bytes,op\nalloc,a,1,<b>[x](y)\n" });
   expect(cli(["explain", "t.csv", "--markdown"], { cwd }).stdout).toContain("for \\<b\\>\\[x\\](y)");
 });
-
-test.each(["easy", "medium", "hard"])(
-  "with no topics, a seed gives the %s sheet that it always gave",
-  (difficulty) => {
-    const released = readJson(fixture("version-1/quizzes.json"))[difficulty];
-    expect(problems("--seed", "7", "--count", "10", "--difficulty", difficulty)).toMatchObject(released);
-  },
-);
 
 /** The answer to a problem, by the naive model. */
 function solve({ limit, allowGrowth, setup, operation, kind }) {

@@ -61,7 +61,7 @@ test.each([...runs, ...publicFiles])("the page's worker and the command agree on
     pinnedRegions,
     largestFreeChunk,
     holders: atFailure,
-    advice,
+    tips,
   } = session.moment("original", failuresAt[0], false).report;
   expect(outcome.failure).toMatchObject({
     verdict,
@@ -70,7 +70,7 @@ test.each([...runs, ...publicFiles])("the page's worker and the command agree on
     largestFreeChunk,
     holders: atFailure,
   });
-  expect(advice).toEqual(expect.arrayContaining(outcome.failure.advice));
+  expect(tips).toEqual(expect.arrayContaining(outcome.failure.tips));
 });
 
 const verbose = recordings.find(({ name }) => name === "oom-mlp-fragmentation").path("vlog3.log.gz");

@@ -28,7 +28,6 @@ export function addInspectCommand(program: Command): void {
     .argument("[files...]", "logs, dumps and traces of one run, in any order, or - for standard input")
     .option("--path <file>", "a file, as bfc_dump_reader takes it")
     .option("--request <size>", "the request that failed, which a dump does not record", sizeFlag)
-    .option("--trace <file>", "a profile of the same run, to name each live chunk")
     .option("--report <n>", "only the nth report", countFlag)
     .option("--check", "list each way in which a dump or a report contradicts itself, and exit with 1 if any")
     .option("--json", "print the result as JSON")
@@ -66,11 +65,7 @@ async function inspect(files: string[], flags: InspectFlags, command: Command): 
   if (flags.check) passedOverTexts(evidence.passedOver).forEach(warn);
   else for (const { rule, message } of problems) warn(`Warning: ${rule}: ${message}`);
 
-  // What --trace adds to a report is the names of its live chunks.
-  const listing = listingOf(
-    flags.trace && reports.length > 0 && !wantsLists(flags) ? { chunkType: "U" } : flags,
-  );
-  if (flags.json) return print(jsonLines(inspectionOf(examination, listing)));
+  if (flags.json) return print(jsonLines(inspectionOf(examination, listingOf(flags))));
   return print(flags.check ? checkView(problems) : diagnosisView(examination, flags));
 }
 

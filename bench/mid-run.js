@@ -91,7 +91,7 @@ async function fitError(allowGrowth) {
 /** The library infers a layout as it reads, so this bundles that step alone in order to time it. */
 async function cost() {
   const file = join(scratch, "infer-start.mjs");
-  await build({ input: inRoot("src/replay/layout/infer-start.ts"), output: { file } });
+  await build({ input: inRoot("src/families/bfc/inference/layout/infer-start.ts"), output: { file } });
   const { inferStart } = await import(file);
   const { name, path } = realProfile();
   const start = performance.now();

@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { badOption, messageOf } from "../base/errors.js";
 import { parseSize } from "../base/units.js";
-import { CHOICE_NAMES, type SettingChoices } from "../replay/settings.js";
-import { SETTING_NAMES, SETTINGS, type SettingName } from "../settings/table.js";
-import { FRAMEWORKS, PRESET_NAMES, type TargetChoices } from "../settings/targets.js";
-import type { Until } from "../trace/peak.js";
+import { CHOICE_NAMES, type SettingChoices } from "../families/bfc/settings/resolve.js";
+import { SETTING_NAMES, SETTINGS, type SettingName } from "../families/bfc/settings/table.js";
+import { FRAMEWORKS, PRESET_NAMES, type TargetChoices } from "../families/bfc/settings/targets.js";
+import type { Until } from "../questions/holders/demand.js";
 
 export function sizeFlag(text: string): number {
   try {

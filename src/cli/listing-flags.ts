@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { type ChunkOrder, listChunks } from "../analysis/chunk-list.js";
-import type { Listing } from "../analysis/inspection.js";
-import type { Snapshot } from "../dump/snapshot.js";
+import type { Snapshot } from "../model/snapshot.js";
+import { type ChunkOrder, listChunks } from "../questions/inspect/chunk-list.js";
+import type { Listing } from "../questions/inspect/inspection.js";
 import { section } from "./terminal.js";
 import { binTable, type ColumnChoices, chunkTable, historyTable } from "./views/chunk-tables.js";
 

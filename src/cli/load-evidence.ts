@@ -1,9 +1,9 @@
-import type { Evidence } from "../analysis/evidence.js";
 import { present } from "../base/arrays.js";
-import type { Snapshot } from "../dump/snapshot.js";
 import type { Contents } from "../formats/format.js";
 import { NamedInput } from "../library/input.js";
 import { type GatherOptions, gather } from "../library/inspect.js";
+import type { Snapshot } from "../model/snapshot.js";
+import type { Evidence } from "../questions/run/evidence.js";
 import { checkOneStandardInput, checkReadable, nameOf, type OnPiece } from "./files.js";
 import { type SettingFlags, settingChoices } from "./flags.js";
 import { loadContents, namesWorkload, type TraceFlags } from "./load-trace.js";

@@ -1,13 +1,13 @@
 import { type Command, Option } from "commander";
-import { restoreFailures, withOwnFailures } from "../analysis/pairing.js";
 import { badOption } from "../base/errors.js";
 import { passedOverTexts } from "../base/passed-over.js";
-import type { Snapshot } from "../dump/snapshot.js";
 import { isRecordingFolder, readFolder } from "../formats/folder.js";
 import type { Contents, ReaderOptions } from "../formats/format.js";
 import { FORMAT_NAMES, readContents, tracesOf } from "../formats/read.js";
 import { chooseTrace, NamedInput } from "../library/input.js";
-import type { Trace } from "../trace/trace.js";
+import type { Snapshot } from "../model/snapshot.js";
+import type { Trace } from "../model/trace.js";
+import { restoreFailures, withOwnFailures } from "../questions/run/pairing.js";
 import { folderAt, nameOf, type OnPiece, readFrom, STANDARD_STREAM, statOf } from "./files.js";
 import { warn } from "./terminal.js";
 import { addWorkloadFlags, isWorkload, refuseWorkloadFlags, workloadFromFlags } from "./workload-flags.js";

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import { checkGridSize } from "../analysis/sweep.js";
+import { checkGridSize } from "../questions/sweep/sweep.js";
 
 const DEFAULT_STEPS = 10;
 

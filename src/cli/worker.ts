@@ -1,8 +1,8 @@
 import { parentPort, workerData } from "node:worker_threads";
-import { type Search, searchLimits } from "../analysis/limits/search.js";
-import { sweepRow } from "../analysis/sweep.js";
-import type { Settings } from "../settings/table.js";
-import { type SharedTrace, traceOfShared } from "../trace/shared.js";
+import type { Settings } from "../families/bfc/settings/table.js";
+import { type SharedTrace, traceOfShared } from "../model/shared.js";
+import { type Search, searchLimits } from "../questions/fit/search/search.js";
+import { sweepRow } from "../questions/sweep/sweep.js";
 
 export type Tasks = typeof TASKS;
 

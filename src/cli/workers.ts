@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { shareTrace } from "../trace/shared.js";
-import type { Trace } from "../trace/trace.js";
+import { shareTrace } from "../model/shared.js";
+import type { Trace } from "../model/trace.js";
 import { PACKAGE } from "./files.js";
 import type { Job, Tasks } from "./worker.js";
 

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { badOption } from "../base/errors.js";
 import { formatBytes } from "../base/units.js";
-import type { Trace } from "../trace/trace.js";
+import type { Trace } from "../model/trace.js";
 import type { Parameter } from "../workloads/definition.js";
 import { DEFAULT_EVENTS, WORKLOADS, type WorkloadOptions, workload } from "../workloads/workloads.js";
 import { statOf } from "./files.js";

@@ -7,11 +7,11 @@ import { checkChoice, checkFlag, checkKeys } from "../base/checks.js";
 import { BfcError, badInput, badOption, messageOf } from "../base/errors.js";
 import type { MemChunk } from "../gen/tensorflow/bfc_memory_map_pb.js";
 import { MemChunkSchema, type MemoryDump, MemoryDumpSchema } from "../gen/tensorflow/bfc_memory_map_pb.js";
+import type { Problem } from "../model/snapshot.js";
 import { chunkBytes, countParts, readChunks } from "./chunk-wire.js";
 import { dumpProblems } from "./consistency.js";
 import type { ChunkFields } from "./message.js";
 import { chunkMessage, type DumpOptions, dumpChunks, dumpFrame, withoutDebugFields } from "./message.js";
-import type { Problem } from "./snapshot.js";
 import type { StatedDump } from "./stated-dump.js";
 import { ChunkList, statedDump } from "./stated-dump.js";
 

@@ -1,9 +1,9 @@
 import { BIN_COUNT, binOf, fragmentationOf, MIN_CHUNK_SIZE } from "../allocator/sizes.js";
 import { sumOf } from "../base/arrays.js";
 import { formatAddress, formatCount } from "../base/units.js";
-import type { BinTotals, ChunkView } from "./chunk-views.js";
-import { binTotals, largestFreeChunk, type SizedChunk } from "./chunk-views.js";
-import type { Problem } from "./snapshot.js";
+import type { BinTotals, ChunkView } from "../model/chunks.js";
+import { binTotals, largestFreeChunk, type SizedChunk } from "../model/chunks.js";
+import type { Problem } from "../model/snapshot.js";
 import type { StatedDump } from "./stated-dump.js";
 
 type Frame = StatedDump["frame"];

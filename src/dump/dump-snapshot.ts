@@ -4,10 +4,10 @@ import { fragmentationOf } from "../allocator/sizes.js";
 import { tagAt } from "../allocator/xla/ends.js";
 import { badInput } from "../base/errors.js";
 import { type MemoryDump, MemoryDumpSchema } from "../gen/tensorflow/bfc_memory_map_pb.js";
-import { type ChunkView, largestFreeChunk } from "./chunk-views.js";
+import { type ChunkView, largestFreeChunk } from "../model/chunks.js";
+import { fromChunks, type Snapshot } from "../model/snapshot.js";
 import { dumpProblems } from "./consistency.js";
 import { binSummaryFields, chunkFields, chunkMessage, withoutDebugFields } from "./message.js";
-import { fromChunks, type Snapshot } from "./snapshot.js";
 import type { StatedDump } from "./stated-dump.js";
 
 export function snapshotOfDump(stated: StatedDump): Snapshot {

@@ -8,7 +8,7 @@ import {
   MemoryDumpSchema,
   type SnapShot,
 } from "../gen/tensorflow/bfc_memory_map_pb.js";
-import { binTotals, type ChunkView, eachChunkView, statedBin } from "./chunk-views.js";
+import { binTotals, type ChunkView, eachChunkView, statedBin } from "../model/chunks.js";
 
 /** What goes into a dump. */
 export interface DumpOptions {

@@ -2,7 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import { BfcError } from "../base/errors.js";
 import type { MemoryDump } from "../gen/tensorflow/bfc_memory_map_pb.js";
 import { MemChunkSchema } from "../gen/tensorflow/bfc_memory_map_pb.js";
-import type { ChunkView } from "./chunk-views.js";
+import type { ChunkView } from "../model/chunks.js";
 import type { ChunkFields } from "./message.js";
 import { fieldsOfMessage, UNKNOWN_OP } from "./message.js";
 

@@ -1,7 +1,7 @@
 import { groupBy, largestOf, present } from "../base/arrays.js";
 import { badInput } from "../base/errors.js";
 import { type PassedOver, passingOver } from "../base/passed-over.js";
-import type { Trace } from "../trace/trace.js";
+import type { Trace } from "../model/trace.js";
 import { type Bytes, openInput, readWhole } from "./byte-stream.js";
 import type { Contents, ReaderOptions } from "./format.js";
 import { NothingInLog } from "./log/log.js";

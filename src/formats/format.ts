@@ -1,6 +1,6 @@
 import type { PassedOver } from "../base/passed-over.js";
-import type { Snapshot } from "../dump/snapshot.js";
-import type { Trace } from "../trace/trace.js";
+import type { Snapshot } from "../model/snapshot.js";
+import type { Trace } from "../model/trace.js";
 import type { Head, Input } from "./byte-stream.js";
 
 /** What a file holds: histories, states, or both. */

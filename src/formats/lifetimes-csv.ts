@@ -1,7 +1,7 @@
 import { MIN_CHUNK_SIZE } from "../allocator/sizes.js";
 import { BfcError, badInput, located } from "../base/errors.js";
-import { TraceBuilder } from "../trace/builder.js";
-import type { Trace } from "../trace/trace.js";
+import { TraceBuilder } from "../model/builder.js";
+import type { Trace } from "../model/trace.js";
 import type { Format } from "./format.js";
 import { LiveIds } from "./live-ids.js";
 import { alignmentCell, numberCell, sizeCell } from "./rows/cells.js";

@@ -1,6 +1,6 @@
 import { badInput, quote } from "../base/errors.js";
 import { formatCount, parseSize } from "../base/units.js";
-import { TraceBuilder } from "../trace/builder.js";
+import { TraceBuilder } from "../model/builder.js";
 import type { Format } from "./format.js";
 import { LiveIds } from "./live-ids.js";
 import { forEachLine } from "./text-stream.js";

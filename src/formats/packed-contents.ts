@@ -1,7 +1,7 @@
 import { joined } from "../base/arrays.js";
-import type { Snapshot } from "../dump/snapshot.js";
-import { EventBatch } from "../trace/events.js";
-import type { Trace } from "../trace/trace.js";
+import { EventBatch } from "../model/events.js";
+import type { Snapshot } from "../model/snapshot.js";
+import type { Trace } from "../model/trace.js";
 import type { Contents, ReaderOptions } from "./format.js";
 
 // What was read from a file, as the page embeds it. No other line of a log goes in, since jobs print

@@ -1,6 +1,6 @@
 import { BfcError } from "../base/errors.js";
-import type { SettingChoices } from "../replay/settings.js";
-import type { Trace } from "../trace/trace.js";
+import type { SettingChoices } from "../families/bfc/settings/resolve.js";
+import type { Trace } from "../model/trace.js";
 
 /** Something for the page to open. The command line embeds these as JSON, with each file in base64. */
 export interface Source<Bytes = string> {

@@ -1,7 +1,7 @@
 import { checkChoice, checkKeys } from "../base/checks.js";
 import { badInput } from "../base/errors.js";
-import { inferSettings } from "../replay/infer-settings.js";
-import type { Trace } from "../trace/trace.js";
+import { inferSettings } from "../families/bfc/inference/infer-settings.js";
+import type { Trace } from "../model/trace.js";
 import { type ByteSource, type Head, openInput } from "./byte-stream.js";
 import type { Contents, Format, ReaderOptions } from "./format.js";
 import { jsonLinesTrace } from "./json-lines.js";

@@ -1,6 +1,6 @@
-import { resolveSettings, type SettingChoices } from "../replay/settings.js";
-import { pickSettings, SETTING_NAMES } from "../settings/table.js";
-import type { Trace } from "../trace/trace.js";
+import { resolveSettings, type SettingChoices } from "../families/bfc/settings/resolve.js";
+import { pickSettings, SETTING_NAMES } from "../families/bfc/settings/table.js";
+import type { Trace } from "../model/trace.js";
 import { writeChromeTrace } from "./writers/chrome-trace.js";
 import { writeJsonLines, writeTraceCsv } from "./writers/event-table.js";
 import { writeLifetimes } from "./writers/lifetimes.js";

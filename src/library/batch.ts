@@ -1,12 +1,12 @@
+import { badOption, quote } from "../base/errors.js";
+import type { Trace } from "../model/trace.js";
 import {
   type BatchOptions,
   type BatchPrediction,
   predictBatch,
   predictTrace,
-} from "../analysis/batch/batch.js";
-import type { BatchRun } from "../analysis/batch/model.js";
-import { badOption, quote } from "../base/errors.js";
-import type { Trace } from "../trace/trace.js";
+} from "../questions/batch/batch.js";
+import type { BatchRun } from "../questions/batch/model.js";
 import { type Input, named, Opened } from "./input.js";
 
 /** A run of a job, and its batch size. */

@@ -2,10 +2,10 @@ import { utf8Of } from "../base/arrays.js";
 import { checkChoice, checkFlag, checkKeys } from "../base/checks.js";
 import { encodeMessage } from "../dump/codec.js";
 import { dumpOfSnapshot } from "../dump/dump-snapshot.js";
+import { CHOICE_NAMES, type SettingChoices } from "../families/bfc/settings/resolve.js";
 import { TRACE_OUTPUTS, type TraceOutput, writeTrace } from "../formats/write.js";
-import { CHOICE_NAMES, type SettingChoices } from "../replay/settings.js";
-import { caveats } from "../trace/caveats.js";
-import { cutAt, type Until } from "../trace/peak.js";
+import { cutAt, type Until } from "../questions/holders/demand.js";
+import { caveats } from "../questions/run/caveats.js";
 import { type Input, named, Opened } from "./input.js";
 
 const DUMP_OUTPUTS = { dump: "binary", "dump-json": "json", "dump-text": "text" } as const;

@@ -1,8 +1,8 @@
-import { checkComparable, compareSnapshots, type SnapshotDifference } from "../analysis/diff.js";
-import { allowedRise, guardRuns } from "../analysis/guard.js";
-import { compareTraces, type TraceDifference } from "../analysis/trace-diff.js";
 import { checkKeys } from "../base/checks.js";
 import { badOption } from "../base/errors.js";
+import { allowedRise, guardRuns } from "../questions/diff/guard.js";
+import { checkComparable, compareSnapshots, type SnapshotDifference } from "../questions/diff/moments.js";
+import { compareTraces, type TraceDifference } from "../questions/diff/traces.js";
 import { type Input, type NamedInput, named, Opened } from "./input.js";
 
 /** How to compare two inputs. */

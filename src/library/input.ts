@@ -1,12 +1,12 @@
-import { mainTrace } from "../analysis/trace-summary.js";
 import { checkCount } from "../base/checks.js";
 import { badInput, badOption, located, quote } from "../base/errors.js";
 import { plural } from "../base/units.js";
-import type { Snapshot } from "../dump/snapshot.js";
 import type { ByteSource } from "../formats/byte-stream.js";
 import type { Contents, ReaderOptions } from "../formats/format.js";
 import { readContents, tracesOf } from "../formats/read.js";
-import type { Trace } from "../trace/trace.js";
+import type { Snapshot } from "../model/snapshot.js";
+import type { Trace } from "../model/trace.js";
+import { mainTrace } from "../questions/run/trace-summary.js";
 
 /** A file's bytes, its text, or a stream of its bytes; or a trace. Text is the content, and never a path. */
 export type Input =

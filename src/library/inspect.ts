@@ -1,13 +1,13 @@
-import { CHUNK_ORDERS, type ChunkOrder } from "../analysis/chunk-list.js";
-import { diagnose } from "../analysis/diagnosis.js";
-import { Evidence, type Given } from "../analysis/evidence.js";
-import { type Inspection, inspectionOf } from "../analysis/inspection.js";
 import { checkChoice, checkKeys } from "../base/checks.js";
 import { type BfcError, badOption } from "../base/errors.js";
 import { passingOver } from "../base/passed-over.js";
-import type { Snapshot } from "../dump/snapshot.js";
+import { CHOICE_NAMES } from "../families/bfc/settings/resolve.js";
 import { NothingInLog } from "../formats/log/log.js";
-import { CHOICE_NAMES } from "../replay/settings.js";
+import type { Snapshot } from "../model/snapshot.js";
+import { CHUNK_ORDERS, type ChunkOrder } from "../questions/inspect/chunk-list.js";
+import { diagnose } from "../questions/inspect/diagnosis.js";
+import { type Inspection, inspectionOf } from "../questions/inspect/inspection.js";
+import { Evidence, type Given } from "../questions/run/evidence.js";
 import { type Input, type NamedInput, named } from "./input.js";
 
 /** What is known beside the files. With a trace, the settings ask what would have happened. */

@@ -1,14 +1,14 @@
 import { checkKeys, checkText } from "../base/checks.js";
 import { badInput, badOption, located, quote } from "../base/errors.js";
+import { inferSettings } from "../families/bfc/inference/infer-settings.js";
+import { resolveSettings } from "../families/bfc/settings/resolve.js";
+import { namesIn, pickSettings, SETTING_NAMES, type Settings } from "../families/bfc/settings/table.js";
+import type { Framework } from "../families/bfc/settings/targets.js";
 import { EventRows } from "../formats/rows/event-rows.js";
 import { addToHeader, rowOf } from "../formats/rows/objects.js";
 import { withChoices } from "../formats/write.js";
 import { eventCells, headerObject } from "../formats/writers/event-table.js";
-import { inferSettings } from "../replay/infer-settings.js";
-import { resolveSettings } from "../replay/settings.js";
-import { namesIn, pickSettings, SETTING_NAMES, type Settings } from "../settings/table.js";
-import type { Framework } from "../settings/targets.js";
-import { checkTrace, NO_FACTS, type Trace } from "../trace/trace.js";
+import { checkTrace, NO_FACTS, type Trace } from "../model/trace.js";
 
 /** One event, as a row of JSON Lines has it. */
 export interface TraceRow {

@@ -6,11 +6,11 @@ import { BIN_COUNT, binOf, binStart, MIN_CHUNK_SIZE } from "../allocator/sizes.j
 import { splitReason } from "../allocator/split-rule.js";
 import type { AllocatorView } from "../allocator/view.js";
 import { endFor } from "../allocator/xla/rules.js";
-import { causeOf } from "../analysis/cause.js";
-import { HEADLINES } from "../analysis/verdict.js";
 import { present } from "../base/arrays.js";
-import { type ChunkView, chunkViews } from "../dump/chunk-views.js";
-import { snapshotOfState } from "../dump/snapshot.js";
+import { HEADLINES } from "../families/bfc/verdict/verdict.js";
+import { causeOf } from "../families/bfc/wording/cause.js";
+import { type ChunkView, chunkViews } from "../model/chunks.js";
+import { snapshotOfState } from "../model/snapshot.js";
 import { exactSize } from "./picture.js";
 
 export type DecisionKind =

@@ -1,9 +1,9 @@
 import { BfcError, messageOf, quote } from "../base/errors.js";
 import { parseSize } from "../base/units.js";
-import { replay } from "../replay/replay.js";
-import type { SettingChoices } from "../replay/settings.js";
-import { TraceBuilder } from "../trace/builder.js";
-import type { Trace } from "../trace/trace.js";
+import type { SettingChoices } from "../families/bfc/settings/resolve.js";
+import { TraceBuilder } from "../model/builder.js";
+import type { Trace } from "../model/trace.js";
+import { replay } from "../questions/replay/replay.js";
 
 export const MAX_OPERATIONS = 500;
 export const OPERATION_FORMS =

@@ -1,9 +1,9 @@
 import type { AllocatorState } from "../allocator/engine.js";
 import { GROWTH_RULE_TEXT } from "../allocator/growth.js";
 import { binOf } from "../allocator/sizes.js";
-import { verdictOf } from "../analysis/verdict.js";
 import { sumOf } from "../base/arrays.js";
-import { snapshotOfState } from "../dump/snapshot.js";
+import { verdictOf } from "../families/bfc/verdict/verdict.js";
+import { snapshotOfState } from "../model/snapshot.js";
 import type { Step } from "./narrate.js";
 import { exactSize } from "./picture.js";
 import type { Question, QuestionKind } from "./questions.js";

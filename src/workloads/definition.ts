@@ -1,5 +1,5 @@
-import type { Settings } from "../settings/table.js";
-import type { TraceBuilder } from "../trace/builder.js";
+import type { Settings } from "../families/bfc/settings/table.js";
+import type { TraceBuilder } from "../model/builder.js";
 import type { RandomSource } from "./random-source.js";
 
 /** A size in bytes, a count, or one of some words. Sizes and counts are at least 1. */

@@ -1,10 +1,10 @@
 import { checkChoice, checkCount, checkKeys, checkSeed, isCount } from "../base/checks.js";
 import { badOption, quote } from "../base/errors.js";
 import { formatCount } from "../base/units.js";
-import { TraceBuilder } from "../trace/builder.js";
-import type { EventBatch } from "../trace/events.js";
-import { LabelTable } from "../trace/label-table.js";
-import { NO_FACTS, type Trace } from "../trace/trace.js";
+import { TraceBuilder } from "../model/builder.js";
+import type { EventBatch } from "../model/events.js";
+import { LabelTable } from "../model/label-table.js";
+import { NO_FACTS, type Trace } from "../model/trace.js";
 import type { Parameter, Workload } from "./definition.js";
 import { leak, streams } from "./leak-and-streams.js";
 import { cnn, mlp, transformer } from "./models/networks.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { readTraces, replay } from "bfc-sim";
 import { describe, expect, test } from "vitest";
-import { summarizeTrace } from "../../src/analysis/trace-summary.js";
+import { summarizeTrace } from "../../src/questions/run/trace-summary.js";
 import { eventsOf } from "../support/events.js";
 import { cli, corpus, example, fixture, hasCorpus, readJson, scratch, traceOf } from "../support/files.js";
 import { recording, recordings } from "../support/recordings.js";

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { reportOf } from "../../src/analysis/report.js";
+import { reportOf } from "../../src/questions/inspect/report.js";
 import { settingsOfText } from "../../src/viewer/shell/settings-text.js";
 import { cli, fixture, readJson, scratch } from "../support/files.js";
 import { snapshotsOf } from "../support/snapshots.js";

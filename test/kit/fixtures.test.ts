@@ -4,7 +4,7 @@ import { brokenFixtures, checkDump, decodeDump, encodeDump, fixture, readTraces,
 import { arbitraryDump, arbitrarySettings, arbitraryTrace } from "bfc-sim/fast-check";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { reportOf } from "../../src/analysis/report.js";
+import { reportOf } from "../../src/questions/inspect/report.js";
 import { digest } from "../oracle/oracle.js";
 import { cli, readJson, scratch } from "../support/files.js";
 import { snapshotsOf } from "../support/snapshots.js";

@@ -1,6 +1,6 @@
 import { replay, workload } from "bfc-sim";
 import { expect, test } from "vitest";
-import { summarizeTrace } from "../../src/analysis/trace-summary.js";
+import { summarizeTrace } from "../../src/questions/run/trace-summary.js";
 import { eventsOf } from "../support/events.js";
 
 const peakOf = (name, options) => summarizeTrace(workload(name, options)).peakRequestedBytes;

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
+import { badOption, quote } from "../../base/errors.js";
+import { settingsLine } from "../../families/bfc/wording/settings-line.js";
 import {
   type BatchPrediction,
   batchFigures,
   predictBatch,
   predictTrace,
-} from "../../analysis/batch/batch.js";
-import type { BatchRun } from "../../analysis/batch/model.js";
-import { badOption, quote } from "../../base/errors.js";
-import { settingsLine } from "../../replay/settings-line.js";
+} from "../../questions/batch/batch.js";
+import type { BatchRun } from "../../questions/batch/model.js";
 import { checkOneStandardInput, checkOutputs, STANDARD_STREAM } from "../files.js";
 import {
   addSettingFlags,

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { type BfcError, badOption } from "../../base/errors.js";
 import { converted, isDumpFormat, OUTPUT_FORMATS, type OutputFormat } from "../../library/convert.js";
 import { Opened } from "../../library/input.js";
-import type { Until } from "../../trace/peak.js";
+import type { Until } from "../../questions/holders/demand.js";
 import { checkOutputs, STANDARD_STREAM } from "../files.js";
 import {
   addSettingFlags,

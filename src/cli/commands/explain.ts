@@ -2,15 +2,15 @@ import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
 import { badOption, quote } from "../../base/errors.js";
 import { formatCount, plural } from "../../base/units.js";
-import { replay } from "../../replay/replay.js";
-import { resolveSettings } from "../../replay/settings.js";
-import { settingsLine } from "../../replay/settings-line.js";
+import { resolveSettings } from "../../families/bfc/settings/resolve.js";
+import { settingsLine } from "../../families/bfc/wording/settings-line.js";
+import { eventsUntil, type Until } from "../../questions/holders/demand.js";
+import { replay } from "../../questions/replay/replay.js";
+import { caveats } from "../../questions/run/caveats.js";
 import { LESSONS, type Lesson } from "../../teach/lessons.js";
 import { Story, storyOfOperations } from "../../teach/narrate.js";
 import { MAX_OPERATIONS, OPERATION_FORMS } from "../../teach/operations.js";
 import { type PlayedPart, playLesson } from "../../teach/play-lesson.js";
-import { caveats } from "../../trace/caveats.js";
-import { eventsUntil, type Until } from "../../trace/peak.js";
 import { STANDARD_STREAM, statOf } from "../files.js";
 import {
   addSettingFlags,

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { DEFAULT_BUDGET } from "../../analysis/limits/search.js";
-import { type NamedTrace, sizeTraces, withPeers } from "../../analysis/sizing.js";
-import { mainTrace } from "../../analysis/trace-summary.js";
 import { chooseTrace } from "../../library/input.js";
-import { cutAt, type Until } from "../../trace/peak.js";
+import { type NamedTrace, sizeTraces, withPeers } from "../../questions/fit/advice.js";
+import { DEFAULT_BUDGET } from "../../questions/fit/search/search.js";
+import { cutAt, type Until } from "../../questions/holders/demand.js";
+import { mainTrace } from "../../questions/run/trace-summary.js";
 import { nameOf } from "../files.js";
 import {
   addSettingFlags,

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import { canBeChecked, diagnose } from "../../analysis/diagnosis.js";
-import type { Evidence } from "../../analysis/evidence.js";
-import { inspectionOf } from "../../analysis/inspection.js";
 import { present } from "../../base/arrays.js";
 import { badOption } from "../../base/errors.js";
 import { passedOverTexts } from "../../base/passed-over.js";
 import { DamagedDump } from "../../dump/codec.js";
-import type { Problem } from "../../dump/snapshot.js";
+import type { Problem } from "../../model/snapshot.js";
+import { canBeChecked, diagnose } from "../../questions/inspect/diagnosis.js";
+import { inspectionOf } from "../../questions/inspect/inspection.js";
+import type { Evidence } from "../../questions/run/evidence.js";
 import { addSettingFlags, countFlag, isInGroup, refuseFlags, sizeFlag, withExamples } from "../flags.js";
 import { addListingFlags, type ListingFlags, listingOf, wantsLists } from "../listing-flags.js";
 import { type EvidenceFlags, loadEvidence } from "../load-evidence.js";

@@ -2,9 +2,9 @@ import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmdirSync } from 
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
-import { diagnose } from "../../analysis/diagnosis.js";
 import { badOption, messageOf } from "../../base/errors.js";
 import { processesWriting, RUN_FOLDER, SUBJECTS } from "../../formats/run-folder.js";
+import { diagnose } from "../../questions/inspect/diagnosis.js";
 import { fileError, PACKAGE, statOf } from "../files.js";
 import { countFlag, pathFlag, withExamples } from "../flags.js";
 import { loadEvidence } from "../load-evidence.js";

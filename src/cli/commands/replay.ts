@@ -1,15 +1,15 @@
 import type { Command } from "commander";
-import { failsOutsideTrace } from "../../analysis/outcome.js";
-import { findRemedies } from "../../analysis/remedies.js";
 import { badOption } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
 import { encodeDump } from "../../dump/codec.js";
 import { formatOomLog } from "../../formats/log/write-oom-log.js";
-import { type ReplayOptions, replay } from "../../replay/replay.js";
-import { caveats } from "../../trace/caveats.js";
-import { firstEvents } from "../../trace/edit.js";
-import { eventsUntil, type Until } from "../../trace/peak.js";
-import type { Trace } from "../../trace/trace.js";
+import { firstEvents } from "../../model/edit.js";
+import type { Trace } from "../../model/trace.js";
+import { eventsUntil, type Until } from "../../questions/holders/demand.js";
+import { failsOutsideTrace } from "../../questions/inspect/outcome.js";
+import { findRemedies } from "../../questions/inspect/remedies.js";
+import { type ReplayOptions, replay } from "../../questions/replay/replay.js";
+import { caveats } from "../../questions/run/caveats.js";
 import { WORKLOADS } from "../../workloads/workloads.js";
 import { checkOutputs, nameOf, STANDARD_STREAM, writeTo } from "../files.js";
 import {

@@ -1,16 +1,16 @@
 import { availableParallelism } from "node:os";
 import type { Command } from "commander";
 import { roundUp } from "../../allocator/sizes.js";
-import { peakDemand } from "../../analysis/demand.js";
-import { searchedSettings } from "../../analysis/fit.js";
-import { checkGridSize, gridOf, ranked, SWEPT_SETTINGS, type SweepRow } from "../../analysis/sweep.js";
 import { badOption, quote } from "../../base/errors.js";
 import { formatBytes, formatCount, formatLimit, formatPercent } from "../../base/units.js";
-import { resolveSettings } from "../../replay/settings.js";
-import type { Settings } from "../../settings/table.js";
-import { caveats } from "../../trace/caveats.js";
-import { checkFitsInMemory, upToLastFailure } from "../../trace/edit.js";
-import type { Trace } from "../../trace/trace.js";
+import { resolveSettings } from "../../families/bfc/settings/resolve.js";
+import type { Settings } from "../../families/bfc/settings/table.js";
+import { checkFitsInMemory, upToLastFailure } from "../../model/edit.js";
+import type { Trace } from "../../model/trace.js";
+import { searchedSettings } from "../../questions/fit/fit.js";
+import { peakDemand } from "../../questions/holders/peak.js";
+import { caveats } from "../../questions/run/caveats.js";
+import { checkGridSize, gridOf, ranked, SWEPT_SETTINGS, type SweepRow } from "../../questions/sweep/sweep.js";
 import {
   addSettingFlags,
   countFlag,

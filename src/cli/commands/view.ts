@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { gzipSync } from "node:zlib";
 import type { Command } from "commander";
-import { checkGiven } from "../../analysis/evidence.js";
 import { badOption } from "../../base/errors.js";
 import { passedOverTexts } from "../../base/passed-over.js";
 import { formatBytes, MiB } from "../../base/units.js";
+import { resolveSettings } from "../../families/bfc/settings/resolve.js";
 import { isGzip } from "../../formats/byte-stream.js";
 import { packContents, packSnapshot } from "../../formats/packed-contents.js";
 import {
@@ -15,7 +15,7 @@ import {
   type Source,
   type SourceFile,
 } from "../../formats/page-source.js";
-import { resolveSettings } from "../../replay/settings.js";
+import { checkGiven } from "../../questions/run/evidence.js";
 import { checkOutputs, nameOf, PACKAGE, STANDARD_STREAM, writeTo } from "../files.js";
 import { addSettingFlags, pathFlag, refuseFlags, settingChoices, sizeFlag, withExamples } from "../flags.js";
 import { type EvidenceFlags, type FileWatcher, loadEvidence } from "../load-evidence.js";

@@ -1,9 +1,9 @@
 import { binStart } from "../../allocator/sizes.js";
-import type { Holder } from "../../analysis/blockers.js";
-import { ageOf, type ChunkRow } from "../../analysis/chunk-list.js";
 import { formatAddress, formatBytes, formatCount, formatPercent } from "../../base/units.js";
-import { binTotals, type ChunkView, type PlainChunk, stepText } from "../../dump/chunk-views.js";
-import type { Snapshot } from "../../dump/snapshot.js";
+import { binTotals, type ChunkView, type PlainChunk, stepText } from "../../model/chunks.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import type { Holder } from "../../questions/inspect/blockers.js";
+import { ageOf, type ChunkRow } from "../../questions/inspect/chunk-list.js";
 import { type TableColumn, table } from "../terminal.js";
 
 export interface ColumnChoices {

@@ -1,7 +1,7 @@
-import type { TraceFinding } from "../../analysis/diagnosis.js";
-import { LEAK_HEADLINE, type LeakFinding } from "../../analysis/leaks/leaks.js";
-import { scopeRows } from "../../analysis/scopes.js";
 import { formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
+import { scopeRows } from "../../questions/holders/scopes.js";
+import type { TraceFinding } from "../../questions/inspect/diagnosis.js";
+import { LEAK_HEADLINE, type LeakFinding } from "../../questions/leaks/leaks.js";
 import { asText, colour, section, table, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
 

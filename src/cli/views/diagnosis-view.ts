@@ -1,12 +1,12 @@
-import { LEAK_TIP } from "../../analysis/advice.js";
-import { type Examination, type Finding, repeatsText } from "../../analysis/diagnosis.js";
-import { listedOfTrace } from "../../analysis/inspection.js";
-import type { Remedies } from "../../analysis/remedies.js";
 import { present } from "../../base/arrays.js";
 import { passedOverTexts } from "../../base/passed-over.js";
 import { formatCount, plural } from "../../base/units.js";
-import { BLANK_SNAPSHOT, type Snapshot } from "../../dump/snapshot.js";
-import { settingsLine } from "../../replay/settings-line.js";
+import { settingsLine } from "../../families/bfc/wording/settings-line.js";
+import { LEAK_TIP } from "../../families/bfc/wording/tips.js";
+import { BLANK_SNAPSHOT, type Snapshot } from "../../model/snapshot.js";
+import { type Examination, type Finding, repeatsText } from "../../questions/inspect/diagnosis.js";
+import { listedOfTrace } from "../../questions/inspect/inspection.js";
+import type { Remedies } from "../../questions/inspect/remedies.js";
 import { type ListingFlags, listingView, wantsLists } from "../listing-flags.js";
 import { asText, colour, paragraphs, wrapped } from "../terminal.js";
 import { demandView, leakView } from "./demand-view.js";

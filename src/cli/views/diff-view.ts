@@ -1,8 +1,8 @@
-import { type Change, COMPARED, type SnapshotDifference } from "../../analysis/diff.js";
-import type { TraceDifference } from "../../analysis/trace-diff.js";
-import { changeLists } from "../../analysis/trace-diff.js";
 import { formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
 import type { Difference } from "../../library/diff.js";
+import { type Change, COMPARED, type SnapshotDifference } from "../../questions/diff/moments.js";
+import type { TraceDifference } from "../../questions/diff/traces.js";
+import { changeLists } from "../../questions/diff/traces.js";
 import { colour, paragraphs, section, table, wrapped } from "../terminal.js";
 
 const CHANGES_SHOWN = 15;

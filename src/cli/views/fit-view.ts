@@ -1,7 +1,7 @@
-import type { Breakdown, ModeFit } from "../../analysis/fit.js";
-import type { Sizing } from "../../analysis/sizing.js";
 import { formatBytes, formatCount, formatLimit, formatPercent, plural } from "../../base/units.js";
-import { settingsLine } from "../../replay/settings-line.js";
+import { settingsLine } from "../../families/bfc/wording/settings-line.js";
+import type { Sizing } from "../../questions/fit/advice.js";
+import type { Breakdown, ModeFit } from "../../questions/fit/fit.js";
 import { colour, paragraphs, section, table, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
 import { recipeView } from "./remedies-view.js";

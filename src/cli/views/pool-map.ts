@@ -1,7 +1,7 @@
 import { sumOf } from "../../base/arrays.js";
 import { formatAddress, formatBytes, formatPercent, plural } from "../../base/units.js";
-import { type ChunkView, splitIntoRegions } from "../../dump/chunk-views.js";
-import { liveBytes } from "../../dump/snapshot.js";
+import { type ChunkView, splitIntoRegions } from "../../model/chunks.js";
+import { liveBytes } from "../../model/snapshot.js";
 import { colour } from "../terminal.js";
 
 const CELLS = 60;

@@ -1,8 +1,8 @@
-import { LEAK_HEADLINE } from "../../analysis/leaks/leaks.js";
-import { blocksOf, type Recipe } from "../../analysis/recipe.js";
-import type { Remedies } from "../../analysis/remedies.js";
 import { present } from "../../base/arrays.js";
 import { plural } from "../../base/units.js";
+import { blocksOf, type Recipe } from "../../families/bfc/wording/recipe.js";
+import type { Remedies } from "../../questions/inspect/remedies.js";
+import { LEAK_HEADLINE } from "../../questions/leaks/leaks.js";
 import { colour, section, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
 

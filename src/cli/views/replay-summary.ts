@@ -1,11 +1,11 @@
 import { formatAddress, formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
-import { eachChunkView } from "../../dump/chunk-views.js";
-import { BAR_LEGEND, occupancyBar } from "../../dump/occupancy.js";
-import { OLDER_THAN_TRACE } from "../../replay/first-state.js";
-import type { ReplayResult } from "../../replay/replay.js";
-import { settingsLine } from "../../replay/settings-line.js";
-import { caveats } from "../../trace/caveats.js";
-import type { Trace } from "../../trace/trace.js";
+import { OLDER_THAN_TRACE } from "../../families/bfc/replayer/first-state.js";
+import { settingsLine } from "../../families/bfc/wording/settings-line.js";
+import { eachChunkView } from "../../model/chunks.js";
+import { BAR_LEGEND, occupancyBar } from "../../model/occupancy.js";
+import type { Trace } from "../../model/trace.js";
+import type { ReplayResult } from "../../questions/replay/replay.js";
+import { caveats } from "../../questions/run/caveats.js";
 import { asText, colour, fields, paragraphs } from "../terminal.js";
 
 export function replaySummary(title: string, trace: Trace, result: ReplayResult): string[] {

@@ -1,15 +1,15 @@
-import { type Tip, type TipId, UNTESTED_TIPS } from "../../analysis/advice.js";
+import { formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
+import { type Tip, type TipId, UNTESTED_TIPS } from "../../families/bfc/wording/tips.js";
+import type { PeakBuffer } from "../../model/clues.js";
+import { BAR_LEGEND } from "../../model/occupancy.js";
+import type { Snapshot } from "../../model/snapshot.js";
 import {
   addressesInTheWay,
   type Blockage,
   blockagesOf,
   figureText,
   type Report,
-} from "../../analysis/report.js";
-import { formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
-import type { PeakBuffer } from "../../dump/clues.js";
-import { BAR_LEGEND } from "../../dump/occupancy.js";
-import type { Snapshot } from "../../dump/snapshot.js";
+} from "../../questions/inspect/report.js";
 import { colour, fields, paragraphs, section, table, wrapped } from "../terminal.js";
 import { briefChunkTable, holderTable } from "./chunk-tables.js";
 import { poolMap } from "./pool-map.js";

@@ -1,7 +1,7 @@
 import { sumOf } from "../../base/arrays.js";
 import { plural } from "../../base/units.js";
-import { type ChunkView, splitIntoRegions } from "../../dump/chunk-views.js";
-import { UNKNOWN_STRETCH } from "../../replay/first-state.js";
+import { UNKNOWN_STRETCH } from "../../families/bfc/replayer/first-state.js";
+import { type ChunkView, splitIntoRegions } from "../../model/chunks.js";
 import type { Step } from "../../teach/narrate.js";
 import { exactSize, type Picture } from "../../teach/picture.js";
 import { asText, colour, wrapped } from "../terminal.js";

@@ -1,5 +1,5 @@
-import type { TraceFinding } from "../../analysis/diagnosis.js";
 import { formatBytes, formatCount } from "../../base/units.js";
+import type { TraceFinding } from "../../questions/inspect/diagnosis.js";
 import { table } from "../terminal.js";
 
 export function traceTable(summaries: readonly TraceFinding[]): Iterable<string> {

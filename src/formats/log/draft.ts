@@ -2,9 +2,9 @@ import { doubledToHold, FIRST_REGION_SIZE, firstRegionSize } from "../../allocat
 import { BIN_COUNT, roundDown, roundUp } from "../../allocator/sizes.js";
 import { sumOf } from "../../base/arrays.js";
 import { ANY_SIZE, exactly, holds, narrowed, plus, type Range } from "../../base/range.js";
-import type { ChunkView } from "../../dump/chunk-views.js";
 import { markRegions } from "../../dump/dump-snapshot.js";
-import { BLANK_SNAPSHOT, rangeOf, type SizeCount, type Snapshot, type Total } from "../../dump/snapshot.js";
+import type { ChunkView } from "../../model/chunks.js";
+import { BLANK_SNAPSHOT, rangeOf, type SizeCount, type Snapshot, type Total } from "../../model/snapshot.js";
 import { logProblems } from "./log-problems.js";
 
 /** The parts of a report, in the order in which they are written. */

@@ -1,10 +1,10 @@
 import { FIRST_REGION_SIZE } from "../../allocator/growth.js";
 import { roundUp } from "../../allocator/sizes.js";
 import { formatBytes, plural } from "../../base/units.js";
-import type { Settings } from "../../settings/table.js";
-import { defaultsOf, type Framework, targetsOf } from "../../settings/targets.js";
-import { TraceBuilder } from "../../trace/builder.js";
-import type { RecordedRegion, StartBlock, Trace } from "../../trace/trace.js";
+import type { Settings } from "../../families/bfc/settings/table.js";
+import { defaultsOf, type Framework, targetsOf } from "../../families/bfc/settings/targets.js";
+import { TraceBuilder } from "../../model/builder.js";
+import type { RecordedRegion, StartBlock, Trace } from "../../model/trace.js";
 import { LiveIds } from "../live-ids.js";
 import { pairByReuse } from "./pair-frees.js";
 

@@ -2,9 +2,9 @@ import { binOf, roundUp } from "../../allocator/sizes.js";
 import { sumOf } from "../../base/arrays.js";
 import { holds, type Range } from "../../base/range.js";
 import { formatAddress } from "../../base/units.js";
-import { binTotals, type ChunkView, countBySize } from "../../dump/chunk-views.js";
 import type { RuleName } from "../../dump/consistency.js";
-import { liveBytes, type Problem, rangeOf, type SizeCount, type Snapshot } from "../../dump/snapshot.js";
+import { binTotals, type ChunkView, countBySize } from "../../model/chunks.js";
+import { liveBytes, type Problem, rangeOf, type SizeCount, type Snapshot } from "../../model/snapshot.js";
 
 /** What a report lists, beside the totals that it states. */
 export interface Listed {

@@ -1,6 +1,6 @@
 import { present } from "../../base/arrays.js";
-import type { Clues, PeakBuffer } from "../../dump/clues.js";
-import type { Snapshot } from "../../dump/snapshot.js";
+import type { Clues, PeakBuffer } from "../../model/clues.js";
+import type { Snapshot } from "../../model/snapshot.js";
 import { nominalSize } from "./human-size.js";
 import { detached, type Found } from "./scanner.js";
 

@@ -1,5 +1,5 @@
 import { compareRanks } from "../../base/arrays.js";
-import type { Snapshot } from "../../dump/snapshot.js";
+import type { Snapshot } from "../../model/snapshot.js";
 import { Draft, STAGE } from "./draft.js";
 import type { Found } from "./scanner.js";
 

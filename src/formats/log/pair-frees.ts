@@ -1,7 +1,7 @@
 import { firstIndexWhere } from "../../base/arrays.js";
 import { Heap } from "../../base/heap.js";
-import { ALLOC, FREE } from "../../trace/events.js";
-import type { Trace } from "../../trace/trace.js";
+import { ALLOC, FREE } from "../../model/events.js";
+import type { Trace } from "../../model/trace.js";
 
 const NEVER = 2 ** 31 - 1;
 

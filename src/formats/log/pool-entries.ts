@@ -2,8 +2,8 @@ import { type Chunk, NONE } from "../../allocator/chunks.js";
 import type { AllocatorState } from "../../allocator/engine.js";
 import { binOf, binStart } from "../../allocator/sizes.js";
 import { viewOf } from "../../allocator/view.js";
-import { binTotals, type ChunkView, chunkView, countBySize, statedBin } from "../../dump/chunk-views.js";
 import { UNKNOWN_OP } from "../../dump/message.js";
+import { binTotals, type ChunkView, chunkView, countBySize, statedBin } from "../../model/chunks.js";
 import { humanSize } from "./human-size.js";
 import { NO_NEXT_CHUNK } from "./report-lines.js";
 

@@ -1,9 +1,9 @@
 import { firstIndexWhere, present } from "../../base/arrays.js";
 import { exactly, holds } from "../../base/range.js";
 import { formatBytes, formatCount } from "../../base/units.js";
-import type { Clues } from "../../dump/clues.js";
-import { rangeOf, type Snapshot } from "../../dump/snapshot.js";
-import { isHostAllocator } from "../../settings/targets.js";
+import { isHostAllocator } from "../../families/bfc/settings/targets.js";
+import type { Clues } from "../../model/clues.js";
+import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import type { DeviceFacts } from "./messages.js";
 
 /** A paste may keep only the first refusal of a series, which is of a region up to twice the request. It then stands this close. */

@@ -1,7 +1,7 @@
 import { isCount } from "../../base/checks.js";
 import { badInput } from "../../base/errors.js";
-import type { Snapshot } from "../../dump/snapshot.js";
-import type { Trace } from "../../trace/trace.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import type { Trace } from "../../model/trace.js";
 import { History } from "./history.js";
 import { frameworkOfPrefix } from "./prefixes.js";
 import { detached, type Found, type Phrase, pattern } from "./scanner.js";

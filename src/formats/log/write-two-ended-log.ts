@@ -3,8 +3,8 @@ import { roundUp } from "../../allocator/sizes.js";
 import { type AllocatorView, viewOf } from "../../allocator/view.js";
 import type { Ends } from "../../allocator/xla/ends.js";
 import type { PoolEnd } from "../../allocator/xla/rules.js";
-import { type ChunkView, chunkViews, largestFreeChunk } from "../../dump/chunk-views.js";
-import { occupancyBar } from "../../dump/occupancy.js";
+import { type ChunkView, chunkViews, largestFreeChunk } from "../../model/chunks.js";
+import { occupancyBar } from "../../model/occupancy.js";
 import { humanSize } from "./human-size.js";
 import { type Entry, entry, poolEntries, prefixed } from "./pool-entries.js";
 

@@ -1,5 +1,5 @@
 import { roundDown } from "../../allocator/sizes.js";
-import type { MidRunStart } from "../../trace/trace.js";
+import type { MidRunStart } from "../../model/trace.js";
 
 /** What each memory event states of the pool after it. */
 export interface Reading {

@@ -1,7 +1,7 @@
 import { roundUp } from "../../allocator/sizes.js";
 import { badInput, quote } from "../../base/errors.js";
-import { TraceBuilder } from "../../trace/builder.js";
-import type { StartBlock, Trace } from "../../trace/trace.js";
+import { TraceBuilder } from "../../model/builder.js";
+import type { StartBlock, Trace } from "../../model/trace.js";
 import type { ReaderOptions } from "../format.js";
 import { LiveIds } from "../live-ids.js";
 import { alignmentCell, countCell, decimalCell, flagCell, sizeCell, stepCell } from "./cells.js";

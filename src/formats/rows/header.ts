@@ -5,9 +5,9 @@ import {
   type SettingKind,
   type SettingName,
   type Settings,
-} from "../../settings/table.js";
-import { FRAMEWORKS, type Framework } from "../../settings/targets.js";
-import type { RecordedRegion, TraceFacts } from "../../trace/trace.js";
+} from "../../families/bfc/settings/table.js";
+import { FRAMEWORKS, type Framework } from "../../families/bfc/settings/targets.js";
+import type { RecordedRegion, TraceFacts } from "../../model/trace.js";
 import { countCell, decimalCell, flagCell, normalName, sizeCell } from "./cells.js";
 
 export const FORMAT_VERSION = 1;

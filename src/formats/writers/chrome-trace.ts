@@ -1,13 +1,13 @@
 import { NONE } from "../../allocator/chunks.js";
 import { viewOf } from "../../allocator/view.js";
 import { formatAddress } from "../../base/units.js";
-import { chunkView } from "../../dump/chunk-views.js";
-import { OLDER_THAN_TRACE } from "../../replay/first-state.js";
-import { startSimulation } from "../../replay/replay.js";
-import type { SettingChoices } from "../../replay/settings.js";
-import { caveats } from "../../trace/caveats.js";
-import { ALLOC, FREE } from "../../trace/events.js";
-import type { Trace } from "../../trace/trace.js";
+import { OLDER_THAN_TRACE } from "../../families/bfc/replayer/first-state.js";
+import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
+import { chunkView } from "../../model/chunks.js";
+import { ALLOC, FREE } from "../../model/events.js";
+import type { Trace } from "../../model/trace.js";
+import { startSimulation } from "../../questions/replay/replay.js";
+import { caveats } from "../../questions/run/caveats.js";
 
 interface Slice {
   name: string;

@@ -1,8 +1,8 @@
 import { formatAddress } from "../../base/units.js";
-import { goesWithoutSaying, SETTING_NAMES, SETTINGS } from "../../settings/table.js";
-import { MAX_EVENTS_WITH_IDS } from "../../trace/builder.js";
-import { ALLOC, CLEAR_STATS, type EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../../trace/events.js";
-import type { Trace } from "../../trace/trace.js";
+import { goesWithoutSaying, SETTING_NAMES, SETTINGS } from "../../families/bfc/settings/table.js";
+import { MAX_EVENTS_WITH_IDS } from "../../model/builder.js";
+import { ALLOC, CLEAR_STATS, type EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../../model/events.js";
+import type { Trace } from "../../model/trace.js";
 import { guarded } from "../rows/csv-table.js";
 import { COLUMNS, type Column } from "../rows/event-rows.js";
 import { FORMAT_VERSION, START_KEYS } from "../rows/header.js";

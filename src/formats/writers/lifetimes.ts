@@ -1,4 +1,4 @@
-import type { Trace } from "../../trace/trace.js";
+import type { Trace } from "../../model/trace.js";
 import { guarded } from "../rows/csv-table.js";
 import { type Cells, eventCells } from "./event-table.js";
 

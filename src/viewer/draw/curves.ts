@@ -1,4 +1,4 @@
-import type { Curves } from "../../analysis/run-data.js";
+import type { Curves } from "../../questions/replay/history.js";
 import type { RunPicture } from "../worker/run-picture.js";
 import { drawAxes, drawMarks, type Plot, xOf, yOf } from "./axes.js";
 import { OTHER } from "./palette.js";

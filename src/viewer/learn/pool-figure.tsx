@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { binStart } from "../../allocator/sizes.js";
 import { sumOf } from "../../base/arrays.js";
 import { plural } from "../../base/units.js";
-import { type ChunkView, splitIntoRegions } from "../../dump/chunk-views.js";
+import { type ChunkView, splitIntoRegions } from "../../model/chunks.js";
 import { exactSize, type Picture } from "../../teach/picture.js";
 
 export type Where = (address: number) => string;

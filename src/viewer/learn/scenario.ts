@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import { messageOf } from "../../base/errors.js";
 import { KiB } from "../../base/units.js";
-import type { Settings } from "../../settings/table.js";
+import type { Settings } from "../../families/bfc/settings/table.js";
 import { dumpExhibit } from "../../teach/exhibits.js";
 import type { Step } from "../../teach/narrate.js";
 import { storyOfOperations } from "../../teach/narrate.js";

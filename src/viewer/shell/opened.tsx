@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
-import { mayLackParts, repeatsText } from "../../analysis/diagnosis.js";
-import { choicesIn } from "../../analysis/evidence.js";
 import { present } from "../../base/arrays.js";
 import { passedOverTexts } from "../../base/passed-over.js";
+import { mayLackParts, repeatsText } from "../../questions/inspect/diagnosis.js";
+import { choicesIn } from "../../questions/run/evidence.js";
 import { ReportView } from "../trace/report-view.js";
 import { TraceView } from "../trace/trace-view.js";
 import type { Key } from "./fragment.js";

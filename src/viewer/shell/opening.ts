@@ -1,6 +1,6 @@
 import { batch, computed, signal } from "@preact/signals";
-import type { Diagnosis } from "../../analysis/diagnosis.js";
 import { EMBEDDED_ID, type Embedded, type Source } from "../../formats/page-source.js";
+import type { Diagnosis } from "../../questions/inspect/diagnosis.js";
 import type { View } from "./fragment.js";
 import { learningPart, navigate, view } from "./fragment.js";
 import { Client, problem, progress, showProblem } from "./worker-client.js";

@@ -1,5 +1,5 @@
+import { SETTING_NAMES, SETTINGS, type Settings } from "../../families/bfc/settings/table.js";
 import { TraceHeader } from "../../formats/rows/header.js";
-import { SETTING_NAMES, SETTINGS, type Settings } from "../../settings/table.js";
 
 /** Settings in a link, under the keys that the trace CSV gives them: `limit:16384,growth:true`. */
 export function settingsText(settings: Partial<Settings>): string {

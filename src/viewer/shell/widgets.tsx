@@ -3,7 +3,7 @@ import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { RULES, type Rules } from "../../allocator/xla/rules.js";
 import { messageOf } from "../../base/errors.js";
 import { formatBytes, parseSize } from "../../base/units.js";
-import type { Settings } from "../../settings/table.js";
+import type { Settings } from "../../families/bfc/settings/table.js";
 
 export interface Size {
   width: number;

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { formatAddress, formatBytes, formatCount } from "../../base/units.js";
-import type { ChunkView } from "../../dump/chunk-views.js";
-import { stepText } from "../../dump/chunk-views.js";
+import type { ChunkView } from "../../model/chunks.js";
+import { stepText } from "../../model/chunks.js";
 import { bytesOrNull, Facts } from "../shell/widgets.js";
 
 export function ChunkFacts({

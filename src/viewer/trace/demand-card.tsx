@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { LEAK_TIP } from "../../analysis/advice.js";
-import type { TraceFinding } from "../../analysis/diagnosis.js";
-import { LEAK_HEADLINE } from "../../analysis/leaks/leaks.js";
-import type { ScopeRow } from "../../analysis/scopes.js";
-import { scopeRows } from "../../analysis/scopes.js";
 import { formatBytes, formatCount, plural } from "../../base/units.js";
+import { LEAK_TIP } from "../../families/bfc/wording/tips.js";
+import type { ScopeRow } from "../../questions/holders/scopes.js";
+import { scopeRows } from "../../questions/holders/scopes.js";
+import type { TraceFinding } from "../../questions/inspect/diagnosis.js";
+import { LEAK_HEADLINE } from "../../questions/leaks/leaks.js";
 import { Advice } from "./verdict-card.js";
 
 /** A leak is the cause of whatever else goes wrong, so it stands above the verdict. */

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Sizing } from "../../analysis/sizing.js";
 import { formatBytes, formatCount, formatLimit } from "../../base/units.js";
-import type { SettingChoices } from "../../replay/settings.js";
-import type { Settings } from "../../settings/table.js";
+import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
+import type { Settings } from "../../families/bfc/settings/table.js";
+import type { Sizing } from "../../questions/fit/advice.js";
 import type { PageSource } from "../shell/opening.js";
 import { Swatch } from "../shell/widgets.js";
 import { Client, showProblem } from "../shell/worker-client.js";

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { binStart } from "../../allocator/sizes.js";
-import type { Holder } from "../../analysis/blockers.js";
-import { addressesInTheWay, blockagesOf, type Report } from "../../analysis/report.js";
 import { formatAddress, formatBytes, formatCount, plural } from "../../base/units.js";
-import type { BinTotals } from "../../dump/chunk-views.js";
+import type { BinTotals } from "../../model/chunks.js";
+import type { Holder } from "../../questions/inspect/blockers.js";
+import { addressesInTheWay, blockagesOf, type Report } from "../../questions/inspect/report.js";
 import { chunkAt, drawPool, FILLS, POOL_ROW_HEIGHT, POOL_ROWS, pointOf } from "../draw/pool-map.js";
 import { palette } from "../shell/theme.js";
 import { Swatch, useCanvas } from "../shell/widgets.js";

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
-import type { Finding, TraceFinding } from "../../analysis/diagnosis.js";
 import { present } from "../../base/arrays.js";
 import { formatBytes, formatCount } from "../../base/units.js";
-import { settingsLine } from "../../replay/settings-line.js";
-import type { Fidelity } from "../../replay/simulation.js";
+import type { Fidelity } from "../../families/bfc/replayer/simulation.js";
+import { settingsLine } from "../../families/bfc/wording/settings-line.js";
+import type { Finding, TraceFinding } from "../../questions/inspect/diagnosis.js";
 import { bytesOrNull, Facts } from "../shell/widgets.js";
 import { Advice, Notes, TONES, VerdictCard } from "./verdict-card.js";
 

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import type { Finding } from "../../analysis/diagnosis.js";
-import type { Given } from "../../analysis/evidence.js";
 import { messageOf } from "../../base/errors.js";
+import type { Finding } from "../../questions/inspect/diagnosis.js";
+import type { Given } from "../../questions/run/evidence.js";
 import { countIn, setView, view } from "../shell/fragment.js";
 import { download, SizeField } from "../shell/widgets.js";
 import { type Client, showProblem, useAnswer } from "../shell/worker-client.js";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { formatBytes, formatCount, plural } from "../../base/units.js";
-import { settingsLine } from "../../replay/settings-line.js";
+import { settingsLine } from "../../families/bfc/wording/settings-line.js";
 import type { Span } from "../draw/axes.js";
 import { setView, view } from "../shell/fragment.js";
 import { Action, Choice } from "../shell/widgets.js";

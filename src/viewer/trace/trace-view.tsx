@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import type { Finding, TraceFinding } from "../../analysis/diagnosis.js";
 import { formatAddress, plural } from "../../base/units.js";
-import type { SettingChoices } from "../../replay/settings.js";
-import { reconciledChanges } from "../../settings/under-rules.js";
+import { reconciledChanges } from "../../families/bfc/settings/reconcile.js";
+import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
+import type { Finding, TraceFinding } from "../../questions/inspect/diagnosis.js";
 import { StepTeller } from "../learn/step-teller.js";
 import { countIn, setView, view } from "../shell/fragment.js";
 import type { PageSource } from "../shell/opening.js";

@@ -1,12 +1,12 @@
 import type { ComponentChildren, JSX } from "preact";
-import { type Tip, UNTESTED_TIPS } from "../../analysis/advice.js";
-import { stateOf } from "../../analysis/outcome.js";
-import { blocksOf, type Recipe } from "../../analysis/recipe.js";
-import type { Remedies } from "../../analysis/remedies.js";
-import { figureText, type Report } from "../../analysis/report.js";
 import { present } from "../../base/arrays.js";
 import { formatBytes, plural } from "../../base/units.js";
-import type { PeakBuffer } from "../../dump/clues.js";
+import { blocksOf, type Recipe } from "../../families/bfc/wording/recipe.js";
+import { type Tip, UNTESTED_TIPS } from "../../families/bfc/wording/tips.js";
+import type { PeakBuffer } from "../../model/clues.js";
+import { stateOf } from "../../questions/inspect/outcome.js";
+import type { Remedies } from "../../questions/inspect/remedies.js";
+import { figureText, type Report } from "../../questions/inspect/report.js";
 import { bytesOrNull, Facts } from "../shell/widgets.js";
 
 interface VerdictProps {

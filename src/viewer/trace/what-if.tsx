@@ -1,9 +1,14 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Outcome } from "../../analysis/outcome.js";
-import type { SettingChoices } from "../../replay/settings.js";
-import type { Settings } from "../../settings/table.js";
-import { CUDA_GRAIN, growsAtOneEnd, reconciledChanges, underRules } from "../../settings/under-rules.js";
+import {
+  CUDA_GRAIN,
+  growsAtOneEnd,
+  reconciledChanges,
+  underRules,
+} from "../../families/bfc/settings/reconcile.js";
+import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
+import type { Settings } from "../../families/bfc/settings/table.js";
+import type { Outcome } from "../../questions/inspect/outcome.js";
 import { Check, Choice, RulesField, SizeField } from "../shell/widgets.js";
 import type { TraceHandle } from "./limit-plot.js";
 import { LimitSearch } from "./limit-plot.js";

@@ -1,9 +1,9 @@
 import { groupBy, largestOf } from "../../base/arrays.js";
 import type { Labels } from "../../base/labels.js";
 import { formatBytes, formatCount, KiB } from "../../base/units.js";
-import { stepText } from "../../dump/chunk-views.js";
-import { UNKNOWN_STRETCH_LABEL } from "../../replay/first-state.js";
-import { BEFORE_TRACE, type Placements } from "../../replay/placements.js";
+import { UNKNOWN_STRETCH_LABEL } from "../../families/bfc/replayer/first-state.js";
+import { stepText } from "../../model/chunks.js";
+import { BEFORE_TRACE, type Placements } from "../../questions/replay/placements.js";
 import { CATEGORY_COUNT, DIMMED, OTHER, SIZE_RAMP, UNKNOWN } from "../draw/palette.js";
 
 export const COLOUR_MODES = ["op", "step", "size"] as const;

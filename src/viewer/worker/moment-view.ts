@@ -1,8 +1,8 @@
-import { type Holder, holders } from "../../analysis/blockers.js";
-import { addressesInTheWay, type Report } from "../../analysis/report.js";
-import { type BinTotals, binTotals, type ChunkView, largestFreeChunk } from "../../dump/chunk-views.js";
-import type { Snapshot } from "../../dump/snapshot.js";
-import { UNKNOWN_STRETCH } from "../../replay/first-state.js";
+import { UNKNOWN_STRETCH } from "../../families/bfc/replayer/first-state.js";
+import { type BinTotals, binTotals, type ChunkView, largestFreeChunk } from "../../model/chunks.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import { type Holder, holders } from "../../questions/inspect/blockers.js";
+import { addressesInTheWay, type Report } from "../../questions/inspect/report.js";
 
 const HOLDERS_SENT = 500;
 

@@ -1,4 +1,3 @@
-import type { Evidence } from "../../analysis/evidence.js";
 import { groupBy } from "../../base/arrays.js";
 import { located } from "../../base/errors.js";
 import { openInput } from "../../formats/byte-stream.js";
@@ -11,7 +10,8 @@ import { checkPageLength, type Source } from "../../formats/page-source.js";
 import { formatOf, readContents } from "../../formats/read.js";
 import { NamedInput, named } from "../../library/input.js";
 import { gather } from "../../library/inspect.js";
-import { inMemory } from "../../trace/edit.js";
+import { inMemory } from "../../model/edit.js";
+import type { Evidence } from "../../questions/run/evidence.js";
 import { workload } from "../../workloads/workloads.js";
 
 export async function readSource(

@@ -1,11 +1,11 @@
 import { type Extent, joinExtents } from "../../allocator/layout.js";
-import type { Run } from "../../analysis/run.js";
-import type { Curves, RegionLife } from "../../analysis/run-data.js";
 import { firstIndexWhere, sumOf } from "../../base/arrays.js";
 import { MiB } from "../../base/units.js";
-import type { Placements } from "../../replay/placements.js";
-import type { ResolvedSettings } from "../../replay/settings.js";
-import type { Fidelity } from "../../replay/simulation.js";
+import type { Fidelity } from "../../families/bfc/replayer/simulation.js";
+import type { ResolvedSettings } from "../../families/bfc/settings/resolve.js";
+import type { Curves, RegionLife } from "../../questions/replay/history.js";
+import type { Placements } from "../../questions/replay/placements.js";
+import type { Run } from "../../questions/replay/playback.js";
 
 /** A stretch of addresses that is drawn. Bands are stacked with the gaps between them closed up. */
 export interface Band {

@@ -1,25 +1,30 @@
-import type { BatchOptions, BatchPrediction } from "../../analysis/batch/batch.js";
-import { predictBatch } from "../../analysis/batch/batch.js";
-import { peakDemand } from "../../analysis/demand.js";
-import { type Diagnosis, diagnose, type Examination, type Finding } from "../../analysis/diagnosis.js";
-import type { Evidence, Given } from "../../analysis/evidence.js";
-import { searchLimits } from "../../analysis/limits/search.js";
-import { placementView } from "../../analysis/moment.js";
-import { type Outcome, tryTrace } from "../../analysis/outcome.js";
-import { reportOf } from "../../analysis/report.js";
-import { type Run, runAsRecorded, runSimulated } from "../../analysis/run.js";
-import { type Sizing, sizeTraces, withPeers } from "../../analysis/sizing.js";
-import type { TraceDifference } from "../../analysis/trace-diff.js";
-import { compareTraces } from "../../analysis/trace-diff.js";
-import type { ChunkView } from "../../dump/chunk-views.js";
 import { encodeDump, encodeMessage } from "../../dump/codec.js";
 import { dumpOfSnapshot } from "../../dump/dump-snapshot.js";
-import { BLANK_SNAPSHOT, type Snapshot } from "../../dump/snapshot.js";
+import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
 import type { Source } from "../../formats/page-source.js";
-import type { SettingChoices } from "../../replay/settings.js";
+import type { ChunkView } from "../../model/chunks.js";
+import { upToLastFailure } from "../../model/edit.js";
+import { BLANK_SNAPSHOT, type Snapshot } from "../../model/snapshot.js";
+import type { Trace } from "../../model/trace.js";
+import type { BatchOptions, BatchPrediction } from "../../questions/batch/batch.js";
+import { predictBatch } from "../../questions/batch/batch.js";
+import type { TraceDifference } from "../../questions/diff/traces.js";
+import { compareTraces } from "../../questions/diff/traces.js";
+import { type Sizing, sizeTraces, withPeers } from "../../questions/fit/advice.js";
+import { searchLimits } from "../../questions/fit/search/search.js";
+import { peakDemand } from "../../questions/holders/peak.js";
+import {
+  type Diagnosis,
+  diagnose,
+  type Examination,
+  type Finding,
+} from "../../questions/inspect/diagnosis.js";
+import { type Outcome, tryTrace } from "../../questions/inspect/outcome.js";
+import { reportOf } from "../../questions/inspect/report.js";
+import { type Run, runAsRecorded, runSimulated } from "../../questions/replay/playback.js";
+import type { Evidence, Given } from "../../questions/run/evidence.js";
+import { placementView } from "../../questions/run/moment-finder.js";
 import { type Step, Story } from "../../teach/narrate.js";
-import { upToLastFailure } from "../../trace/edit.js";
-import type { Trace } from "../../trace/trace.js";
 import type { Scheme } from "./colouring.js";
 import { type Colouring, type ColourMode, colouringOf, schemeOf } from "./colouring.js";
 import { type MomentView, momentView } from "./moment-view.js";

@@ -1,5 +1,5 @@
 import { badOption } from "../../base/errors.js";
-import type { TraceBuilder } from "../../trace/builder.js";
+import type { TraceBuilder } from "../../model/builder.js";
 import { choice } from "../definition.js";
 
 const ITEM_BYTES = { float32: 4, float16: 2, bfloat16: 2, float64: 8, int32: 4, bool: 1 };

@@ -1,4 +1,4 @@
-import type { TraceBuilder } from "../../trace/builder.js";
+import type { TraceBuilder } from "../../model/builder.js";
 import { allocateTensor, type Graph, type Op, type Tensor } from "./graph.js";
 
 /** Trains with Adam for ever, and yields after each step. `graphAt` gives a step's forward pass. */

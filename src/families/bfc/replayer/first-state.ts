@@ -1,0 +1,84 @@
+import type { Chunk } from "../../../allocator/chunks.js";
+import type { Engine } from "../../../allocator/engine.js";
+import { restore } from "../../../allocator/restore.js";
+import { roundDown, roundUp } from "../../../allocator/sizes.js";
+import type { AlignedEngine } from "../../../allocator/xla/aligned-engine.js";
+import type { Labels } from "../../../base/labels.js";
+import type { Layout } from "../../../model/layout.js";
+import type { MidRunStart } from "../../../model/trace.js";
+import type { Settings } from "../settings/table.js";
+
+export const UNKNOWN_PIECES = 64;
+/** Stands in for the op of memory that was in use when a recording began. */
+export const OLDER_THAN_TRACE = "(memory older than the trace)";
+/** The op of a stretch of an inferred layout that the trace never touches. It may be many chunks, some of them free. */
+export const UNKNOWN_STRETCH = "(unknown: never touched by the trace)";
+/** No label of a trace has this index. */
+export const UNKNOWN_STRETCH_LABEL = -(2 ** 31);
+
+/** The chunks that are in use when a replay of a mid-run trace begins. One that did not fit is NONE. */
+export interface FirstState {
+  /** One for each start block. */
+  blocks: Chunk[];
+  unknown: Chunk[];
+}
+
+export function withUnknownLabel(labels: Labels): Labels {
+  return {
+    text: (index) => (index === UNKNOWN_STRETCH_LABEL ? UNKNOWN_STRETCH : labels.text(index)),
+    step: (index) => labels.step(index),
+  };
+}
+
+export function restoreStart(engine: AlignedEngine, { blocks }: MidRunStart, layout: Layout): FirstState {
+  const live = [
+    ...blocks.map(({ address, chunkBytes, bytes }) => ({
+      address: Number(address),
+      size: chunkBytes,
+      bytes,
+      op: 0,
+    })),
+    ...layout.unknown.map((extent) => ({ ...extent, bytes: extent.size, op: UNKNOWN_STRETCH_LABEL })),
+  ];
+  const sorted = live.toSorted((a, b) => a.address - b.address);
+  const taken = restore(engine, layout.regions, sorted, layout.growth);
+  if (engine.ends && layout.gap) Object.assign(engine.ends, { fence: Infinity }).openAt(layout.gap);
+  const chunkOf = new Map(sorted.map((block, at) => [block, taken[at]]));
+  const chunks = live.map((block) => chunkOf.get(block) as Chunk);
+  return { blocks: chunks.slice(0, blocks.length), unknown: chunks.slice(blocks.length) };
+}
+
+/** Packs what was live at the start into the fresh pool, for want of its real layout. */
+export function guessStart(engine: Engine, { blocks, unknownBytes }: MidRunStart): FirstState {
+  const place = (bytes: number): Chunk => engine.allocate(bytes, 0, 0, 0);
+  const unknown: Chunk[] = [];
+  // One huge request would get a region, or padding, that the real ones never had.
+  const piece = roundUp(unknownBytes / UNKNOWN_PIECES);
+  for (let left = unknownBytes; left > 0; left -= piece) unknown.push(place(Math.min(piece, left)));
+  return { unknown, blocks: blocks.map(({ chunkBytes }) => place(chunkBytes)) };
+}
+
+/**
+ * The inferred layout of a preallocated pool, with its top moved to suit another limit. That predicts
+ * better than a guess does. Any other change of settings would have led to another layout.
+ */
+export function layoutUnder({ layout }: MidRunStart, settings: Settings): Layout | undefined {
+  const { limit, allowGrowth, timingCounter, fragmentationFraction, deviceCapacity, rules } = settings;
+  if (
+    !layout?.preallocated ||
+    rules !== "classic" ||
+    allowGrowth ||
+    timingCounter ||
+    limit > (deviceCapacity ?? Infinity)
+  )
+    return undefined;
+  if (
+    fragmentationFraction !== layout.preallocated.fragmentationFraction ||
+    limit < layout.preallocated.leastLimit
+  )
+    return undefined;
+  const peakPoolBytes = roundDown(limit);
+  const { address, size } = layout.regions[layout.regions.length - 1];
+  const regions = layout.regions.with(-1, { address, size: size + peakPoolBytes - layout.peakPoolBytes });
+  return { ...layout, regions, growth: [], peakPoolBytes };
+}

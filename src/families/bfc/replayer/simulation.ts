@@ -1,0 +1,305 @@
+import { type Chunk, NONE } from "../../../allocator/chunks.js";
+import type { Device } from "../../../allocator/device.js";
+import { type AllocatorState, ENGINE } from "../../../allocator/engine.js";
+import type { AllocatorObserver } from "../../../allocator/observer.js";
+import { DEFAULT_NAME } from "../../../allocator/options.js";
+import { layOut } from "../../../allocator/restore.js";
+import type { AllocatorView } from "../../../allocator/view.js";
+import type { AlignedEngine } from "../../../allocator/xla/aligned-engine.js";
+import { grown } from "../../../base/arrays.js";
+import { ALLOC, CLEAR_STATS, EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../../../model/events.js";
+import type { Layout, StartKind } from "../../../model/layout.js";
+import type { MidRunStart, Trace } from "../../../model/trace.js";
+import { bytesAtStart } from "../../../model/trace.js";
+import type { Settings } from "../settings/table.js";
+import type { Checkpoint } from "./checkpoint.js";
+import { checkpointOf } from "./checkpoint.js";
+import { engineFor } from "./engine-for.js";
+import { guessStart, layoutUnder, OLDER_THAN_TRACE, restoreStart, withUnknownLabel } from "./first-state.js";
+import { RecordedDevice, type RecordedOutcome } from "./recorded-device.js";
+
+/** A request that the simulated allocator could not serve, and the state it left. */
+export interface Failure {
+  /** How many events came before it. */
+  event: number;
+  requestedBytes: number;
+  op: string | null;
+  bytesInUse: number;
+  poolBytes: number;
+  largestFreeChunk: number;
+  /** Only for a collective buffer. */
+  collective?: true;
+}
+
+/** A request that did not land where it was recorded. Null stands for a failure. */
+export interface Mismatch {
+  event: number;
+  recorded: number | null;
+  simulated: number | null;
+}
+
+/** How many of the recorded addresses a replay reproduced. */
+export interface Fidelity {
+  compared: number;
+  matched: number;
+  firstMismatch: Mismatch | null;
+}
+
+export interface SimulationOptions {
+  device?: Device;
+  /** Put regions where the recording had them, and compare addresses with it. */
+  followsRecording?: boolean;
+  onFailure?: (failure: Failure, state: AllocatorState) => void;
+  /** Called before anything is allocated, for an observer that looks inside the pool. */
+  onStart?: (allocator: AllocatorView) => void;
+  name?: string;
+  observer?: AllocatorObserver | null;
+}
+
+/** What may end a run early. The event that causes it is the last to run. */
+export type StopCondition = "never" | "failure" | "difference";
+
+const FAILURES_KEPT = 100;
+
+/** Feeds a trace to an allocator. It can pause after any event, and go on. */
+export class Simulation implements AllocatorState {
+  readonly [ENGINE]: AlignedEngine;
+  readonly recordedDevice: RecordedDevice | null = null;
+  readonly fidelity: Fidelity = { compared: 0, matched: 0, firstMismatch: null };
+  /** The first of the failures. */
+  readonly failures: Failure[] = [];
+  failureCount = 0;
+  allocations = 0;
+  /** Whether any address, chunk size or failure has differed from the recording. */
+  hasDiffered = false;
+  /** The chunks that stand for the unknown bytes of a mid-run start. */
+  unknownChunks: Chunk[] = [];
+  readonly start: StartKind;
+  /** The latest request that failed in the recording and was served here, with the size of its chunk. */
+  rescued: { event: number; size: number } | null = null;
+  /** The latest event is at `index` in `batch`. */
+  batch = new EventBatch(0);
+  index = -1;
+  private eventsBeforeBatch = 0;
+  private clearedPeak = 0;
+  private chunkBySlot = new Int32Array(0);
+  private readonly onFailure: SimulationOptions["onFailure"];
+  private readonly batches: Iterator<EventBatch>;
+
+  constructor(trace: Trace, settings: Settings, options: SimulationOptions = {}) {
+    const { name = trace.allocator ?? DEFAULT_NAME, observer } = options;
+    this.onFailure = options.onFailure;
+    if (options.followsRecording)
+      this.recordedDevice = new RecordedDevice(settings, trace.recordedRegions, () => this.recordedOutcome());
+    const layout = options.followsRecording
+      ? trace.start?.layout
+      : trace.start && !options.device
+        ? layoutUnder(trace.start, settings)
+        : undefined;
+    const labels = layout ? withUnknownLabel(trace.labels) : trace.labels;
+    this.start = layout ? "inferred" : trace.start ? "guessed" : "fresh";
+    this[ENGINE] = engineFor(settings, labels, {
+      name,
+      observer,
+      device: this.recordedDevice ?? options.device,
+    });
+    options.onStart?.(this[ENGINE]);
+    this.batches = trace.batches()[Symbol.iterator]();
+    if (trace.start) this.placeStart(trace, trace.start, layout);
+  }
+
+  /** How many events have run. */
+  get events(): number {
+    return this.eventsBeforeBatch + this.index + 1;
+  }
+
+  /** The peak of the whole run, which clearing the statistics does not lower. */
+  get peakBytesInUse(): number {
+    return Math.max(this.clearedPeak, this[ENGINE].stats().peakBytesInUse);
+  }
+
+  /** The chunk of a live slot; NONE if its request failed. */
+  chunkOf(slot: number): Chunk {
+    return this.chunkBySlot[slot];
+  }
+
+  /** Runs until `until` events have run in all, or the trace ends. Returns whether `stop` ended it first. */
+  run(until = Infinity, stop: StopCondition = "never"): boolean {
+    while (this.events < until) {
+      if (this.index + 1 === this.batch.length && !this.nextBatch()) break;
+      if (this.runBatch(Math.min(this.batch.length, until - this.eventsBeforeBatch), stop)) return true;
+    }
+    return false;
+  }
+
+  checkpoint(): Checkpoint {
+    const slots: number[] = [];
+    this.chunkBySlot.forEach((chunk, slot) => {
+      if (chunk !== NONE) slots[chunk] = slot;
+    });
+    return checkpointOf(this[ENGINE], this.events, (chunk) => slots[chunk]);
+  }
+
+  /** Takes a fresh simulation straight to a checkpoint. Its device must start at `nextBase`. */
+  resume({ events, regions, live, nextRegionSize }: Checkpoint): void {
+    const engine = this[ENGINE];
+    while (this.eventsBeforeBatch + this.batch.length < events) {
+      this.index = this.batch.length - 1;
+      this.nextBatch();
+    }
+    this.index = events - this.eventsBeforeBatch - 1;
+    layOut(engine, regions, live).forEach((chunk, at) => {
+      this.chunkBySlot[live[at].slot] = chunk;
+    });
+    // Without growth the next region is the whole limit, which may now be higher.
+    engine.growth.nextRegionSize = Math.max(engine.growth.nextRegionSize, nextRegionSize);
+  }
+
+  /** The hot loop. All that is rare is in other methods, which leaves the compiler room to inline the allocator. */
+  private runBatch(end: number, stop: StopCondition): boolean {
+    const { chunkBySlot } = this;
+    const { kind, slot, bytes, op, step, freedBefore, alignment, collective } = this.batch;
+    const engine = this[ENGINE];
+    const isPlain = this.recordedDevice === null && !(freedBefore ?? alignment ?? collective);
+    for (let index = this.index + 1; index < end; index++) {
+      this.index = index;
+      if (kind[index] === FREE) {
+        const chunk = chunkBySlot[slot[index]];
+        if (chunk !== NONE) engine.free(chunk);
+        chunkBySlot[slot[index]] = NONE;
+      } else if (kind[index] === ALLOC && isPlain) {
+        const chunk = engine.allocate(bytes[index], op[index], step[index], 0);
+        chunkBySlot[slot[index]] = chunk;
+        this.allocations++;
+        if (chunk === NONE && this.refused() && stop === "failure") return true;
+      } else if (this.runOtherEvent(stop)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private runOtherEvent(stop: StopCondition): boolean {
+    const { batch, index } = this;
+    const engine = this[ENGINE];
+    const kind = batch.kind[index];
+    const count = batch.freedBefore?.[index] || 0;
+    if (kind === FRONTIER) {
+      engine.setSafeFrontier(count);
+      return false;
+    }
+    if (kind === CLEAR_STATS) {
+      this.clearedPeak = this.peakBytesInUse;
+      engine.clearStats();
+      return false;
+    }
+    const chunk = engine.allocateOn(
+      batch.terms(index),
+      batch.bytes[index],
+      batch.op[index],
+      batch.step[index],
+      count,
+    );
+    this.allocations++;
+    const failed = chunk === NONE && this.refused();
+    if (this.recordedDevice !== null) this.compare(chunk);
+    if (kind === ALLOC) this.chunkBySlot[batch.slot[index]] = chunk;
+    // The rest of the trace is that of a program which did not get this memory.
+    else if (chunk !== NONE) this.releaseRescued(chunk);
+    return stop === "failure" ? failed : stop === "difference" && this.hasDiffered;
+  }
+
+  private releaseRescued(chunk: Chunk): void {
+    this.rescued = { event: this.events - 1, size: this[ENGINE].pool.chunks.size(chunk) };
+    this[ENGINE].free(chunk);
+  }
+
+  /** Notes that the latest request got nothing. That is no failure if it asked for nothing. */
+  private refused(): boolean {
+    const bytes = this.batch.bytes[this.index];
+    if (bytes > 0)
+      this.noteFailure(this.events - 1, bytes, this[ENGINE].labels.text(this.batch.op[this.index]) ?? null);
+    return bytes > 0;
+  }
+
+  private nextBatch(): boolean {
+    const next = this.batches.next();
+    if (next.done) return false;
+    this.eventsBeforeBatch = this.events;
+    this.batch = next.value;
+    this.index = -1;
+    this.reserveSlots(this.batch.slotCount);
+    return true;
+  }
+
+  private reserveSlots(count: number): void {
+    const { length } = this.chunkBySlot;
+    if (count > length) this.chunkBySlot = grown(this.chunkBySlot, count * 2).fill(NONE, length);
+  }
+
+  private placeStart(trace: Trace, start: MidRunStart, layout: Layout | undefined): void {
+    const { blocks, unknown } = layout
+      ? restoreStart(this[ENGINE], start, layout)
+      : guessStart(this[ENGINE], start);
+    this.unknownChunks = unknown;
+    start.blocks.forEach(({ slot }, at) => {
+      this.reserveSlots(slot + 1);
+      this.chunkBySlot[slot] = blocks[at];
+    });
+    // The pieces of a guess are made up, so however many do not fit, they count as one failure.
+    if (
+      unknown.includes(NONE) ||
+      start.blocks.some(({ chunkBytes }, at) => chunkBytes > 0 && blocks[at] === NONE)
+    )
+      this.noteFailure(0, bytesAtStart(trace), OLDER_THAN_TRACE);
+  }
+
+  private noteFailure(event: number, requestedBytes: number, op: string | null): void {
+    const isKept = ++this.failureCount <= FAILURES_KEPT;
+    if (!isKept && !this.onFailure) return;
+    const { bytesInUse, pool } = this[ENGINE];
+    const largestFreeChunk = pool.bins.largestSize();
+    const isCollective = op !== OLDER_THAN_TRACE && this.batch.terms(this.index).collective;
+    const failure: Failure = {
+      ...(isCollective && { collective: true }),
+      event,
+      requestedBytes,
+      op,
+      bytesInUse,
+      poolBytes: pool.bytes,
+      largestFreeChunk,
+    };
+    if (isKept) this.failures.push(failure);
+    this.onFailure?.(failure, this);
+  }
+
+  private recordedOutcome(): RecordedOutcome {
+    if (this.batch.kind[this.index] === FAILED_ALLOC) return "failed";
+    return this.batch.number("address", this.index) ?? "unknown";
+  }
+
+  private compare(chunk: Chunk): void {
+    const { batch, index, fidelity } = this;
+    const { chunks } = this[ENGINE].pool;
+    if (batch.kind[index] === FAILED_ALLOC) {
+      if (chunk !== NONE) this.noteMismatch(null, chunk);
+      return;
+    }
+    if (batch.address === null || Number.isNaN(batch.address[index]) || batch.bytes[index] === 0) return;
+    fidelity.compared++;
+    if (chunk === NONE || chunks.address(chunk) !== batch.address[index]) {
+      this.noteMismatch(batch.address[index], chunk);
+      return;
+    }
+    fidelity.matched++;
+    if (batch.chunkBytes !== null && Math.abs(batch.chunkBytes[index] - chunks.size(chunk)) > 0) {
+      this.hasDiffered = true;
+    }
+  }
+
+  private noteMismatch(recorded: number | null, chunk: Chunk): void {
+    this.hasDiffered = true;
+    const simulated = chunk === NONE ? null : this[ENGINE].pool.chunks.address(chunk);
+    this.fidelity.firstMismatch ??= { event: this.events - 1, recorded, simulated };
+  }
+}

@@ -1,0 +1,163 @@
+import type { AllocatorState } from "../allocator/engine.js";
+import { roundUp } from "../allocator/sizes.js";
+import { viewOf } from "../allocator/view.js";
+import { endFor, type PoolEnd } from "../allocator/xla/rules.js";
+import { sumOf } from "../base/arrays.js";
+import type { Range } from "../base/range.js";
+import type { Framework } from "../families/bfc/settings/targets.js";
+import type { MemoryDump } from "../gen/tensorflow/bfc_memory_map_pb.js";
+import type { BinTotals } from "./chunks.js";
+import { type ChunkView, chunkViews } from "./chunks.js";
+import type { Clues } from "./clues.js";
+import { occupancyBar } from "./occupancy.js";
+
+/** Totals that a log may give to a few digits only. `unallocatedBytes` is the limit less the pool. */
+export type Total = "limit" | "bytesInUse" | "poolBytes" | "peakBytesInUse" | "largestAllocSize";
+export type RoundedTotals = Partial<Record<Total | "freeBytes" | "unallocatedBytes", Range>>;
+
+/** One way in which a dump contradicts itself. */
+export interface Problem {
+  rule: string;
+  message: string;
+}
+
+export interface SizeCount {
+  size: number;
+  count: number;
+}
+
+/** A pool at one moment, from a dump, a log or a simulation. What the source does not tell is null. */
+export interface Snapshot {
+  readonly source: "dump" | "log" | "simulation";
+  /** Where a report starts in its log. */
+  readonly line: number | null;
+  readonly allocator: string | null;
+  readonly framework: Framework | null;
+  /** The request that failed, rounded up to 256. Old logs give it to a few digits only. */
+  readonly request: Range | null;
+  readonly op: string | null;
+  /** Whether that request is known to have failed here. A user may ask about any other. */
+  readonly hasFailed: boolean;
+  /** The end of the pool that it was for, where the source says. */
+  readonly requestEnd: PoolEnd | null;
+  /** Whether the pool is known to be filled from both ends. */
+  readonly isTwoEnded: boolean;
+  readonly limit: number | null;
+  /** Whether the user has put that limit in place of the one that the run had. */
+  readonly isLimitSupposed: boolean;
+  readonly allowGrowth: boolean | null;
+  readonly garbageCollection: boolean | null;
+  readonly bytesInUse: number | null;
+  readonly poolBytes: number | null;
+  readonly peakBytesInUse: number | null;
+  readonly numAllocs: number | null;
+  readonly largestAllocSize: number | null;
+  /** Bounds on the totals that are null above, and on others that a log rounds. */
+  readonly rounded: RoundedTotals;
+  readonly clues: Clues;
+  /** The chunks that the source lists, by address. */
+  readonly chunks: readonly ChunkView[] | null;
+  /** Whether those are all the chunks of the pool. */
+  readonly complete: boolean;
+  /** A log's count of live chunks by size, which often survives where its chunk list is cut. */
+  readonly inUseBySize: readonly SizeCount[];
+  /** A log's own table of bins, where its chunks are not all listed. Bytes are the least that its rounding allows. */
+  readonly statedBins?: readonly BinTotals[];
+  /** Bytes in use beyond those that were asked for. */
+  readonly padding: Range | null;
+  readonly bar: string | null;
+  /** The count of the latest action, from which ages are measured. */
+  readonly lastAction: number | null;
+  /** The bytes in use after each recent action. */
+  readonly history: readonly { actionCount: number; size: number }[];
+  readonly problems: readonly Problem[];
+  /** The message that a dump was read from. */
+  readonly dump?: () => MemoryDump;
+}
+
+export const BLANK_SNAPSHOT: Snapshot = {
+  source: "log",
+  line: null,
+  allocator: null,
+  framework: null,
+  request: null,
+  op: null,
+  hasFailed: false,
+  requestEnd: null,
+  isTwoEnded: false,
+  rounded: {},
+  clues: {},
+  limit: null,
+  isLimitSupposed: false,
+  allowGrowth: null,
+  garbageCollection: null,
+  bytesInUse: null,
+  poolBytes: null,
+  peakBytesInUse: null,
+  numAllocs: null,
+  largestAllocSize: null,
+  chunks: null,
+  complete: false,
+  inUseBySize: [],
+  padding: null,
+  bar: null,
+  lastAction: null,
+  history: [],
+  problems: [],
+};
+
+export function exactRequest(bytes: number): Range {
+  return [roundUp(bytes), roundUp(bytes)];
+}
+
+/** A total as far as it is known: exactly, within bounds, or not at all. */
+export function rangeOf(snapshot: Snapshot, total: Total): Range | null {
+  const exact = snapshot[total];
+  return exact === null ? (snapshot.rounded[total] ?? null) : [exact, exact];
+}
+
+export function liveBytes(chunks: readonly ChunkView[]): number {
+  return sumOf(chunks, (chunk) => (chunk.inUse ? chunk.size : 0));
+}
+
+/** The parts of a snapshot that follow from a whole list of chunks with their requested sizes. */
+export function fromChunks(chunks: readonly ChunkView[]): Snapshot {
+  const padding = sumOf(chunks, ({ inUse, size, requestedSize }) =>
+    inUse ? Math.max(0, size - (requestedSize || size)) : 0,
+  );
+  return {
+    ...BLANK_SNAPSHOT,
+    chunks,
+    complete: true,
+    bytesInUse: liveBytes(chunks),
+    poolBytes: sumOf(chunks, (chunk) => chunk.size),
+    padding: [padding, padding],
+    bar: occupancyBar(chunks),
+  };
+}
+
+export function snapshotOfState(
+  state: AllocatorState,
+  failure?: { requestedBytes: number; op: string | null; collective?: boolean },
+): Snapshot {
+  const allocator = viewOf(state);
+  const { name, limit, allowGrowth, garbageCollection, rules, timingCounter } = allocator.options;
+  const { peakBytesInUse, numAllocs, largestAllocSize } = allocator.stats();
+  return {
+    ...fromChunks(chunkViews(state)),
+    source: "simulation",
+    allocator: name,
+    request: failure ? exactRequest(failure.requestedBytes) : null,
+    op: failure?.op ?? null,
+    hasFailed: failure !== undefined && !timingCounter,
+    isTwoEnded: rules !== "classic",
+    requestEnd: failure && rules !== "classic" ? endFor(rules, failure.collective ?? false) : null,
+    limit,
+    allowGrowth,
+    garbageCollection,
+    peakBytesInUse,
+    numAllocs,
+    largestAllocSize,
+    lastAction: allocator.actionCount,
+  };
+}

@@ -1,0 +1,90 @@
+import type { Extent } from "../allocator/layout.js";
+import { sumOf } from "../base/arrays.js";
+import { badOption } from "../base/errors.js";
+import type { Labels } from "../base/labels.js";
+import type { Settings } from "../families/bfc/settings/table.js";
+import type { Framework } from "../families/bfc/settings/targets.js";
+import type { EventBatch } from "./events.js";
+import type { Layout } from "./layout.js";
+
+/** An allocation older than the trace, known because the trace frees it. */
+export interface StartBlock {
+  readonly slot: number;
+  readonly id?: string;
+  readonly bytes: number;
+  readonly chunkBytes: number;
+  readonly address: number | null;
+}
+
+/** What was live when a recording began in mid-run. */
+export interface MidRunStart {
+  readonly blocks: readonly StartBlock[];
+  /** Bytes in use that no free accounts for. */
+  readonly unknownBytes: number;
+  /** The most bytes in use at any time before the trace, where the recording states it. */
+  readonly earlierPeak?: number;
+  /** The pool's size and its largest free chunk, to a few digits, where the recording lets them be worked out. */
+  readonly poolBytes?: number;
+  readonly largestFreeChunk?: number;
+  /** A layout that explains the addresses, or else the first event that none explains. Files store neither. */
+  readonly layout?: Layout;
+  readonly unexplainedEvent?: number;
+}
+
+export type RecordedRegion = Extent;
+
+/** What a file says about a trace, besides its events. */
+export interface TraceFacts {
+  /** The allocator's name, if the file gives one. */
+  readonly allocator: string | null;
+  /** Who recorded it, if the file shows. */
+  readonly framework: Framework | null;
+  /** Settings that the file states, or that its addresses prove. */
+  readonly settings: Partial<Settings>;
+  /** Best guesses at the rest. */
+  readonly assumedSettings: Partial<Settings>;
+  /** The regions that the device gave, in order, where the file lists them. */
+  readonly recordedRegions: readonly RecordedRegion[];
+  /** Null when the trace begins with a fresh allocator. */
+  readonly start: MidRunStart | null;
+  /** Whether the recorder leaves failed requests out, as the profiler does. */
+  readonly omitsFailures: boolean;
+  /** Whether the run's log has a failure that is not among the events, and none that is. */
+  readonly endsBeforeFailure?: boolean;
+  /** Why the trace may stop before the job's work was done, as a clause: it crashed, or the recording stopped. */
+  readonly cutShort?: string;
+  /** What a user should know about how far to trust the trace. */
+  readonly notes: readonly string[];
+}
+
+/** The history of one allocator. Pass it to `replay`. */
+export interface Trace extends TraceFacts {
+  /** The number of events. */
+  readonly events: number;
+  readonly hasAddresses: boolean;
+  /** The index of the first request that failed when it was recorded; null if none did. */
+  readonly firstFailure: number | null;
+  readonly labels: Labels;
+  /** The events from the start. A workload makes them as they are asked for. */
+  batches(): Iterable<EventBatch>;
+}
+
+export const NO_FACTS: TraceFacts = {
+  allocator: null,
+  framework: null,
+  settings: {},
+  assumedSettings: {},
+  recordedRegions: [],
+  start: null,
+  omitsFailures: false,
+  notes: [],
+};
+
+export function checkTrace(trace: Trace): Trace {
+  if (typeof trace?.batches === "function") return trace;
+  throw badOption("expected one trace, such as readTraces lists");
+}
+
+export function bytesAtStart({ start }: TraceFacts): number {
+  return start ? start.unknownBytes + sumOf(start.blocks, (block) => block.chunkBytes) : 0;
+}

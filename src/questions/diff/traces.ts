@@ -1,0 +1,192 @@
+import { present } from "../../base/arrays.js";
+import { steadyName } from "../../base/labels.js";
+import { formatBytes, formatPercent } from "../../base/units.js";
+import { OLDER_THAN_TRACE } from "../../families/bfc/replayer/first-state.js";
+import { upToLastFailure } from "../../model/edit.js";
+import { ALLOC, FAILED_ALLOC, FREE } from "../../model/events.js";
+import type { Trace } from "../../model/trace.js";
+import { demandOf } from "../holders/demand.js";
+import { pathsOf } from "../holders/scopes.js";
+import type { Holder } from "../inspect/blockers.js";
+import { findLeaks } from "../leaks/leaks.js";
+import { hasDied, missesPeak } from "../run/trace-summary.js";
+import { type Change, changes } from "./moments.js";
+
+export interface Guard {
+  /** What the threshold comes to, for the allocator that is shown. */
+  allowedBytes: number;
+  passes: boolean;
+  text: string;
+}
+
+/** The most that a trace asks for at once. */
+export interface TracePeak {
+  allocator: string | null;
+  events: number;
+  /** As requested, and with each request rounded up to 256. */
+  peakRequestedBytes: number;
+  peakDemandBytes: number;
+  peakDemandEvent: number;
+}
+
+/** How the demand of one run differs from another's. Sizes are requested ones, so padding plays no part. */
+export interface TraceDifference {
+  headline: string;
+  before: TracePeak;
+  after: TracePeak;
+  /** By how much `peakRequestedBytes` rose. */
+  change: number;
+  /** The most that each op, each scope and each size of request with no name held at any time. Largest change first. */
+  byOp: Change[];
+  byScope: (Omit<Change, "op" | "size"> & { scope: string })[];
+  bySize: Change[];
+  /** With a threshold: whether the later run is within it, on every device. */
+  guard: Guard | null;
+  notes: string[];
+}
+
+export function compareTraces(earlier: Trace, later: Trace): TraceDifference {
+  const [old, young] = [earlier, later].map((trace) => mostHeld(upToLastFailure(trace)));
+  const [before, after] = [old.peak, young.peak];
+  const change = after.peakRequestedBytes - before.peakRequestedBytes;
+  const [from, to] = [before, after].map(({ peakRequestedBytes }) => formatBytes(peakRequestedBytes));
+  const share =
+    before.peakRequestedBytes > 0 ? ` (${formatPercent(Math.abs(change), before.peakRequestedBytes)})` : "";
+  const leak = findLeaks(later);
+  return {
+    headline:
+      change === 0
+        ? `The peak of demand is the same: ${to}`
+        : `The peak of demand ${change > 0 ? "rose" : "fell"} by ${formatBytes(Math.abs(change))}${share}, from ${from} to ${to}`,
+    before,
+    after,
+    change,
+    byOp: changes(old.ops, young.ops),
+    byScope: changes(old.scopes, young.scopes).map(({ op, size, ...rest }) => ({
+      scope: String(op),
+      ...rest,
+    })),
+    bySize: changes(old.sizes, young.sizes),
+    guard: null,
+    notes: present([
+      earlier.allocator !== later.allocator &&
+        earlier.allocator !== null &&
+        later.allocator !== null &&
+        `The traces are of different allocators, ${earlier.allocator} and ${later.allocator}.`,
+      leak.leaks.length > 0 && `The second run leaks. ${leak.leakCheck.text}`,
+      (earlier.start === null) !== (later.start === null) &&
+        "Only one of the traces starts in mid-run, so they do not cover the same work, and its older memory has no names.",
+      ...[earlier, later].map((trace, at) => doubtOf(trace, at === 0 ? "first" : "second")),
+      (earlier.omitsFailures || later.omitsFailures) &&
+        "A profile never records failed requests. A run that died looks as if it needed less than it did.",
+    ]),
+  };
+}
+
+function doubtOf(trace: Trace, which: string): string | false {
+  if (hasDied(trace))
+    return `The ${which} run had a failure, so it may have needed more than its trace shows.`;
+  if (trace.cutShort) return `The ${which} run was cut short: ${trace.cutShort}.`;
+  return (
+    missesPeak(trace) &&
+    `The ${which} run had peaked at ${formatBytes(Number(trace.start?.earlierPeak))} before its trace starts, which these figures leave out.`
+  );
+}
+
+/** What one op, scope or size holds now, and the most that it has held. */
+interface Tally {
+  liveChunks: number;
+  liveBytes: number;
+  most: Holder;
+}
+
+function mostHeld(trace: Trace): { peak: TracePeak } & Record<"ops" | "scopes" | "sizes", Holder[]> {
+  const [ops, scopes, sizes] = [0, 1, 2].map(() => new Map<string | number, Tally>());
+  const tallyIn = (all: typeof ops, key: string | number): Tally => {
+    const [op, size] = typeof key === "string" ? [key, null] : [null, key];
+    const tally = all.get(key) ?? { liveChunks: 0, liveBytes: 0, most: { op, size, chunks: 0, bytes: 0 } };
+    all.set(key, tally);
+    return tally;
+  };
+  const total = tallyIn(new Map(), 0);
+  const byLabel = new Map<number, Tally[]>();
+  const talliesOf = (label: number, bytes: number): Tally[] => {
+    const known = byLabel.get(label);
+    if (known) return known;
+    const op = steadyName(trace.labels.text(label));
+    if (op === null) return [total, tallyIn(sizes, bytes)];
+    const tallies = [
+      total,
+      tallyIn(ops, op),
+      ...pathsOf(op)
+        .slice(0, -1)
+        .map((path) => tallyIn(scopes, path)),
+    ];
+    byLabel.set(label, tallies);
+    return tallies;
+  };
+  const count = (tallies: Tally[], chunks: number, bytes: number): void => {
+    for (const tally of tallies) {
+      tally.liveChunks += chunks;
+      tally.liveBytes += bytes;
+      if (tally.liveBytes > tally.most.bytes)
+        Object.assign(tally.most, { chunks: tally.liveChunks, bytes: tally.liveBytes });
+    }
+  };
+
+  const live: { tallies: Tally[]; bytes: number }[] = [];
+  if (trace.start) {
+    const tallies = [total, tallyIn(ops, OLDER_THAN_TRACE)];
+    count(tallies, 0, trace.start.unknownBytes);
+    for (const { slot, bytes } of trace.start.blocks) {
+      live[slot] = { tallies, bytes };
+      count(tallies, 1, bytes);
+    }
+  }
+  for (const { kind, slot, bytes, op, length } of trace.batches()) {
+    for (let index = 0; index < length; index++) {
+      if (kind[index] === FREE) count(live[slot[index]].tallies, -1, -live[slot[index]].bytes);
+      if (kind[index] !== ALLOC && kind[index] !== FAILED_ALLOC) continue;
+      const tallies = talliesOf(op[index], bytes[index]);
+      count(tallies, 1, bytes[index]);
+      if (kind[index] === ALLOC) live[slot[index]] = { tallies, bytes: bytes[index] };
+      else count(tallies, -1, -bytes[index]);
+    }
+  }
+  const { peakBytes: peakDemandBytes, peakEvent: peakDemandEvent } = demandOf(trace);
+  const listed = (all: typeof ops): Holder[] => Array.from(all.values(), ({ most }) => most);
+  return {
+    peak: {
+      allocator: trace.allocator,
+      events: trace.events,
+      peakRequestedBytes: total.most.bytes,
+      peakDemandBytes,
+      peakDemandEvent,
+    },
+    ops: listed(ops),
+    scopes: listed(scopes),
+    sizes: listed(sizes),
+  };
+}
+
+/** The lists worth showing, each with what its rows are of. */
+export function changeLists({
+  byOp,
+  byScope,
+  bySize,
+}: TraceDifference): { title: string; of: string; changes: Change[] }[] {
+  const scopes = byScope.map(({ scope, ...change }) => ({ ...change, op: scope, size: null }));
+  return present([
+    scopes.length > 0 && { title: "The most that each scope held", of: "Scope", changes: scopes },
+    (byOp.length > 0 || bySize.length === 0) && {
+      title: "The most that each op held",
+      of: "Op",
+      changes: byOp,
+    },
+    bySize.length > 0 && {
+      title: "The most that requests with no name held",
+      of: "Bytes each",
+      changes: bySize,
+    },
+  ]);
+}

@@ -1,0 +1,173 @@
+import { MIN_CHUNK_SIZE, roundDown, roundUp } from "../../../allocator/sizes.js";
+import type { Range } from "../../../base/range.js";
+import { unionFrom } from "../../../base/range.js";
+import { Prober } from "../../../families/bfc/prober/probe.js";
+import { underRules } from "../../../families/bfc/settings/reconcile.js";
+import type { Settings } from "../../../families/bfc/settings/table.js";
+import type { Trace } from "../../../model/trace.js";
+import { Coverage, MAX_LIMIT } from "./coverage.js";
+
+/** How many events one search may replay, before it settles for bounds. */
+export const DEFAULT_BUDGET = 150_000_000;
+const BOUND_PRECISION = 1 / 1024;
+/** The failing ranges between the two limits are only of interest, and get this many replays, or events if that is more. */
+const [RANGE_REPLAYS, RANGE_EVENTS] = [120, 3_000_000];
+/** A band of limits is split once it has cost this many whole replays. */
+const BAND_REPLAYS = 4;
+/** The share of the budget that the safe limit gets, however hopeless it looks. */
+const LEAST_SHARE = 1 / 24;
+
+/** The memory that a trace needs under one mix of settings. A limit is null if there is none. */
+export interface Limits {
+  /** The peak of live rounded requests, which no allocator can beat. */
+  lowerBound: number;
+  /** The least limit at which nothing fails. */
+  smallestLimit: number | null;
+  /** The least limit from which every larger one works too. */
+  safeLimit: number | null;
+  /** The limits between those two that fail, both ends included. */
+  failingRanges: Range[];
+  /** Whether both limits are proved. If not, they still were replayed and work. */
+  exact: boolean;
+  isSmallestExact: boolean;
+  isSafeExact: boolean;
+  /** Null if every limit was covered. Otherwise those below this were, and `failingRanges` may lack some above it. */
+  checkedUpTo: number | null;
+  replays: number;
+}
+
+/** One search, as plain data that another thread can take. */
+export interface Search {
+  settings: Settings;
+  lowerBound: number;
+  budget?: number;
+}
+
+/**
+ * More memory can fail where less succeeded, so bisection would be wrong. This goes from each limit to the
+ * next that behaves differently: up from the lower bound, and then, if that is too slow, down from the top.
+ */
+export function searchLimits(trace: Trace, search: Search, onProbe?: () => void): Limits {
+  const { settings, lowerBound, budget = DEFAULT_BUDGET } = search;
+  const cover = new Coverage(new Prober(trace, settings), onProbe);
+  // A limit below the initial size is not a valid setting.
+  const least = Math.max(lowerBound, roundUp(underRules(settings).initialSize ?? 0));
+  const works = (limit: number): boolean => cover.probe(limit).fits;
+  // A fraction ties the waste cap to the limit, so decisions go on changing long after memory is ample.
+  const hasFraction = settings.fragmentationFraction > 0;
+
+  // Whether the smallest limit is exact must not depend on how costly its events are.
+  let reached = cover.walk(least, MAX_LIMIT, () => cover.leastFit === null && cover.events < budget);
+  const proved = cover.leastFit;
+  const [replays, cost] = [cover.replays, cover.cost];
+  const wantsRanges = (): boolean =>
+    budget > DEFAULT_BUDGET || cover.replays - replays < RANGE_REPLAYS || cover.cost - cost < RANGE_EVENTS;
+  reached = cover.walk(
+    reached,
+    MAX_LIMIT,
+    (limit) =>
+      cover.events < budget && (hasFraction ? limit <= 2 * Math.max(cover.failsBelow, least) : wantsRanges()),
+  );
+
+  const isFinished = reached >= MAX_LIMIT;
+  let safeLimit: number | null = Math.max(cover.failsBelow, least);
+  let isSafeExact = isFinished;
+  if (isFinished) safeLimit = safeLimit < MAX_LIMIT ? safeLimit : null;
+  else if (hasFraction) safeLimit = safeLimit < reached ? safeLimit : bisect(reached, works);
+  else
+    ({ safeLimit, isSafeExact } = searchFromTop(
+      cover,
+      reached,
+      Math.max(budget - cover.cost, budget / 4),
+      trace.events,
+    ));
+  const found = isFinished || proved !== null ? proved : bisect(reached, works);
+  const smallestLimit = found === null ? safeLimit : Math.min(found, cover.leastFit ?? Infinity);
+  const isSmallestExact = isFinished || proved !== null;
+  return {
+    lowerBound,
+    smallestLimit,
+    safeLimit,
+    failingRanges: smallestLimit === null ? [] : unionFrom(smallestLimit, cover.failing),
+    exact: isSmallestExact && isSafeExact && !hasFraction,
+    isSmallestExact,
+    isSafeExact: isSafeExact && !hasFraction,
+    checkedUpTo: isFinished ? null : reached,
+    replays: cover.replays,
+  };
+}
+
+/** Finds a limit from which nothing depends on the limit, and covers bands downward until one holds a failure. */
+function searchFromTop(
+  cover: Coverage,
+  floor: number,
+  budget: number,
+  events: number,
+): Pick<Limits, "safeLimit" | "isSafeExact"> {
+  const start = cover.cost;
+  const spent = (): number => cover.cost - start;
+  const top = bisect(
+    floor,
+    (limit) => {
+      const { fits, slack, period } = cover.probe(limit);
+      return fits && (slack === Infinity || period !== null);
+    },
+    BOUND_PRECISION / 64,
+  );
+  if (top === null || cover.walk(top, MAX_LIMIT, (limit) => limit === top || spent() < budget) < MAX_LIMIT)
+    return { safeLimit: null, isSafeExact: false };
+
+  // The bands that are still to be covered, highest last. Every limit above the last is known to fit, or to lie below a failure.
+  const bands: Range[] = [[floor, top]];
+  let costPerByte = 0;
+  for (let band = bands.pop(); band; band = bands.pop()) {
+    const [low, high] = [Math.max(band[0], cover.failsBelow), band[1]];
+    if (low >= high) continue;
+    // The more that the rest would cost at the latest pace, the sooner it is given up.
+    const share = Math.min(1, Math.max(LEAST_SHARE, budget / (costPerByte * (high - floor))));
+    if (spent() >= budget * share) return { safeLimit: high, isSafeExact: false };
+    const before = cover.cost;
+    const reached = cover.walk(
+      low,
+      high,
+      (limit) => limit === low || (cover.failsBelow < limit && cover.cost - before < BAND_REPLAYS * events),
+    );
+    costPerByte = (cover.cost - before) / (reached - low);
+    const middle = roundDown((reached + high) / 2);
+    if (reached < high) bands.push([reached, middle], [middle, high]);
+  }
+  return {
+    safeLimit: Math.max(cover.failsBelow, Math.min(floor, cover.leastFit ?? floor)),
+    isSafeExact: true,
+  };
+}
+
+/** A limit from `low` up that passes the test, near one that does not. */
+function bisect(
+  from: number,
+  passes: (limit: number) => boolean,
+  precision = BOUND_PRECISION,
+): number | null {
+  let [low, high] = [from, from];
+  while (!passes(high)) {
+    [low, high] = [high, roundUp(high * 1.5) + MIN_CHUNK_SIZE];
+    if (high > MAX_LIMIT) return null;
+  }
+  while (high - low > Math.max(MIN_CHUNK_SIZE, high * precision)) {
+    const middle = roundDown((low + high) / 2);
+    if (passes(middle)) high = middle;
+    else low = middle;
+  }
+  return high;
+}
+
+/** The safe limit or, where the budget proved none, the first above every failure that was seen. It is for callers that replay it. */
+export function limitToTry({ safeLimit, isSafeExact, smallestLimit, failingRanges }: Limits): number | null {
+  if (safeLimit !== null || isSafeExact || smallestLimit === null) return safeLimit;
+  return (failingRanges.at(-1)?.[1] ?? smallestLimit - 1) + 1;
+}
+
+/** The limit that is enough for all; null if any of them has none. */
+export function worst(limits: (number | null)[]): number | null {
+  return limits.includes(null) ? null : Math.max(...limits.map(Number));
+}

@@ -1,0 +1,95 @@
+import { sumOf } from "../../base/arrays.js";
+import {
+  type ChunkView,
+  countBySize,
+  type PlainChunk,
+  plainChunk,
+  splitIntoRegions,
+} from "../../model/chunks.js";
+import { liveBytes, type Snapshot } from "../../model/snapshot.js";
+
+/** A stretch of the pool, and the live chunks in it. */
+export interface Stretch {
+  address: number;
+  size: number;
+  liveBytes: number;
+  chunks: PlainChunk[];
+}
+
+/** Live chunks that share an op or, where there are no names, a size. */
+export interface Holder {
+  op: string | null;
+  size: number | null;
+  chunks: number;
+  bytes: number;
+  /** At a trace's peak of demand: the types and shapes of the largest, such as `float32[16,64]`. */
+  shapes?: string[];
+}
+
+/** A region counts as pinned when no more than this share of it is live. */
+const PINNED_SHARE = 0.1;
+
+/** The place for `request` bytes that would take the fewest live bytes to clear. Null if no region is that large. */
+export function cheapestWindow(chunks: readonly ChunkView[], request: number): Stretch | null {
+  let best: { first: number; last: number; live: number } | null = null;
+  let first = 0;
+  let span = 0;
+  let live = 0;
+  for (const [last, chunk] of chunks.entries()) {
+    if (chunk.startsRegion) [first, span, live] = [last, 0, 0];
+    span += chunk.size;
+    if (chunk.inUse) live += chunk.size;
+    for (; first < last && span - chunks[first].size >= request; first++) {
+      span -= chunks[first].size;
+      if (chunks[first].inUse) live -= chunks[first].size;
+    }
+    if (span >= request && live < (best?.live ?? Infinity)) best = { first, last, live };
+  }
+  return best && { ...stretchOf(chunks.slice(best.first, best.last + 1)), size: request };
+}
+
+/** The regions that only a few small chunks, or none, keep from being given back. Largest first. */
+export function nearlyEmptyRegions(chunks: readonly ChunkView[]): Stretch[] {
+  const regions = splitIntoRegions(chunks).map(stretchOf);
+  if (regions.length < 2) return [];
+  return regions
+    .filter((region) => region.liveBytes <= region.size * PINNED_SHARE)
+    .sort((a, b) => b.size - a.size);
+}
+
+/** Largest first. */
+export function holdersByOp(chunks: readonly Pick<ChunkView, "inUse" | "op" | "size">[]): Holder[] {
+  const holders = new Map<string | null, Holder>();
+  for (const { inUse, op, size } of chunks) {
+    if (!inUse) continue;
+    const holder = holders.get(op) ?? { op, size: null, chunks: 0, bytes: 0 };
+    holder.chunks++;
+    holder.bytes += size;
+    holders.set(op, holder);
+  }
+  return [...holders.values()].sort((a, b) => b.bytes - a.bytes || (String(a.op) < String(b.op) ? -1 : 1));
+}
+
+export function holdersBySize({ chunks, complete, inUseBySize }: Snapshot): Holder[] {
+  const counts = !complete && inUseBySize.length > 0 ? inUseBySize : countBySize(chunks ?? []);
+  return counts
+    .map(({ size, count }) => ({ op: null, size, chunks: count, bytes: size * count }))
+    .sort((a, b) => b.bytes - a.bytes);
+}
+
+/** By op, if the named chunks say as much as the sizes do. */
+export function holders(snapshot: Snapshot): Holder[] {
+  const chunks = snapshot.chunks ?? [];
+  const hasNames = chunks.some((chunk) => chunk.inUse && chunk.op !== null);
+  const counted = sumOf(snapshot.inUseBySize, ({ size, count }) => size * count);
+  return hasNames && liveBytes(chunks) >= counted ? holdersByOp(chunks) : holdersBySize(snapshot);
+}
+
+function stretchOf(chunks: ChunkView[]): Stretch {
+  return {
+    address: chunks[0].address,
+    size: sumOf(chunks, (chunk) => chunk.size),
+    liveBytes: liveBytes(chunks),
+    chunks: chunks.filter((chunk) => chunk.inUse).map(plainChunk),
+  };
+}

@@ -1,0 +1,141 @@
+import type { Extent } from "../../allocator/layout.js";
+import type { AllocatorObserver } from "../../allocator/observer.js";
+import { viewOf } from "../../allocator/view.js";
+import type { Fidelity } from "../../families/bfc/replayer/simulation.js";
+import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
+import { FAILED_ALLOC } from "../../model/events.js";
+import type { Trace } from "../../model/trace.js";
+import { type Placements, recordedPlacements, simulatedPlacements } from "./placements.js";
+import { startSimulation } from "./replay.js";
+
+/** A region, and the events between which it was mapped. */
+export interface RegionLife {
+  address: number;
+  size: number;
+  from: number;
+  to: number;
+}
+
+/** Entry n of a curve is its value once n events have run. */
+export type Curves = Record<"requested" | "inUse", Float64Array> &
+  Record<"pool" | "largestFree", Float64Array | null>;
+
+export interface RunData {
+  placements: Placements;
+  curves: Curves;
+  /** Null for recorded addresses, which do not show where regions are. */
+  regions: RegionLife[] | null;
+  /** The pool's own regions, joined or not, each time that they changed, and how many events had run by then. */
+  layouts: { events: number; regions: Extent[] }[];
+  /** For a pool with two ends: the addresses at which its gap starts and ends, as curves. */
+  gap: { lowerEnd: Float64Array; upperStart: Float64Array } | null;
+  /** The indexes of the events that failed. */
+  failures: number[];
+  /** The indexes of the events that failed in the recording, and are served in this run. */
+  rescues: number[];
+  fidelity: Fidelity | null;
+}
+
+export function simulatedRun(
+  trace: Trace,
+  choices: SettingChoices,
+  onEvent: (event: number) => void,
+): RunData {
+  const regions: RegionLife[] = [];
+  const mapped = new Set<RegionLife>();
+  const failures: number[] = [];
+  const layouts: RunData["layouts"] = [];
+  const rescued: { event: number; size: number; requested: number }[] = [];
+  let hasNewLayout = false;
+  let now = -1;
+  const observer: AllocatorObserver = {
+    onRegionAdded(address, size) {
+      hasNewLayout = true;
+      regions.push({ address, size, from: now, to: trace.events });
+      mapped.add(regions[regions.length - 1]);
+    },
+    onRegionReturned(address, size) {
+      hasNewLayout = true;
+      for (const region of mapped) {
+        if (region.address >= address && region.address < address + size && mapped.delete(region))
+          region.to = now;
+      }
+    },
+  };
+  const onFailure = ({ event }: { event: number }): number => failures.push(event);
+  const simulation = startSimulation(trace, { ...choices, observer, onFailure });
+  const { pool, ends } = viewOf(simulation);
+  const gap = ends && {
+    lowerEnd: new Float64Array(trace.events + 1),
+    upperStart: new Float64Array(trace.events + 1),
+  };
+  const [poolBytes, largestFree] = [new Float64Array(trace.events + 1), new Float64Array(trace.events + 1)];
+  const sample = (event: number): void => {
+    poolBytes[event + 1] = pool.bytes;
+    largestFree[event + 1] = pool.bins.largestSize();
+    now = event + 1;
+    if (gap && ends) [gap.lowerEnd[now], gap.upperStart[now]] = [ends.lowerEnd, ends.upperStart];
+    if (hasNewLayout)
+      layouts.push({ events: now, regions: pool.regions.map(({ address, size }) => ({ address, size })) });
+    hasNewLayout = false;
+    if (simulation.rescued?.event === event)
+      rescued.push({ ...simulation.rescued, requested: simulation.batch.bytes[simulation.index] });
+    onEvent(now);
+  };
+  sample(-1);
+  const placements = simulatedPlacements(trace, simulation, sample);
+  const usage = usageCurves(placements);
+  // A request that really failed is freed at once, but it counts while it is served.
+  for (const { event, size, requested } of rescued) {
+    usage.inUse[event + 1] += size;
+    usage.requested[event + 1] += requested;
+  }
+  return {
+    placements,
+    curves: { ...usage, pool: poolBytes, largestFree },
+    regions,
+    layouts,
+    gap,
+    rescues: rescued.map(({ event }) => event),
+    failures,
+    fidelity: simulation.recordedDevice ? simulation.fidelity : null,
+  };
+}
+
+export function recordedRun(trace: Trace): RunData {
+  const placements = recordedPlacements(trace);
+  const failures: number[] = [];
+  let before = 0;
+  for (const { kind, length } of trace.batches()) {
+    for (let index = 0; index < length; index++)
+      if (kind[index] === FAILED_ALLOC) failures.push(before + index);
+    before += length;
+  }
+  return {
+    placements,
+    curves: { ...usageCurves(placements), pool: null, largestFree: null },
+    regions: null,
+    layouts: [],
+    gap: null,
+    rescues: [],
+    failures,
+    fidelity: null,
+  };
+}
+
+function usageCurves(placements: Placements): Pick<Curves, "requested" | "inUse"> {
+  const { ofEvent, start, size, unknownBytes } = placements;
+  const [requested, inUse] = [0, 1].map(() => new Float64Array(ofEvent.length + 1));
+  requested[0] = inUse[0] = unknownBytes;
+  for (const older of placements.liveAfter(0)) {
+    requested[0] += placements.requested[older];
+    inUse[0] += size[older];
+  }
+  for (let event = 0; event < ofEvent.length; event++) {
+    const placement = ofEvent[event];
+    const sign = placement < 0 ? 0 : start[placement] === event ? 1 : -1;
+    requested[event + 1] = requested[event] + (sign && sign * placements.requested[placement]);
+    inUse[event + 1] = inUse[event] + (sign && sign * size[placement]);
+  }
+  return { requested, inUse };
+}

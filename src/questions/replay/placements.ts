@@ -1,0 +1,146 @@
+import { type Chunk, NONE } from "../../allocator/chunks.js";
+import { roundUp } from "../../allocator/sizes.js";
+import { viewOf } from "../../allocator/view.js";
+import { UNKNOWN_PIECES } from "../../families/bfc/replayer/first-state.js";
+import type { Simulation } from "../../families/bfc/replayer/simulation.js";
+import { checkFitsInMemory } from "../../model/edit.js";
+import { ALLOC, type EventBatch, FREE } from "../../model/events.js";
+import type { Trace } from "../../model/trace.js";
+
+/** The `start` of an allocation older than the trace. */
+export const BEFORE_TRACE = -1;
+
+/** Where and when each allocation of a run lived, in columns, in order of allocation. */
+export class Placements {
+  length = 0;
+  /** The index of the event that made it, and of the one that freed it; the trace's length if none did. */
+  readonly start: Int32Array;
+  readonly end: Int32Array;
+  /** NaN where the recording gives none. */
+  readonly address: Float64Array;
+  readonly size: Float64Array;
+  readonly requested: Float64Array;
+  readonly op: Int32Array;
+  readonly step: Int32Array;
+  readonly shape: Int32Array;
+  readonly dataType: Int32Array;
+  /** The placement that each event makes or frees; -1 for any other event. */
+  readonly ofEvent: Int32Array;
+  /** Bytes in use from before the trace that have no placement. */
+  unknownBytes = 0;
+  private readonly bySlot: number[] = [];
+
+  constructor(trace: Trace) {
+    checkFitsInMemory(trace);
+    let capacity = trace.start
+      ? trace.start.blocks.length + UNKNOWN_PIECES + (trace.start.layout?.unknown.length ?? 0)
+      : 0;
+    for (const { kind, length } of trace.batches()) {
+      for (let index = 0; index < length; index++) if (kind[index] === ALLOC) capacity++;
+    }
+    const integers = (): Int32Array => new Int32Array(capacity);
+    const numbers = (): Float64Array => new Float64Array(capacity);
+    this.start = integers();
+    this.end = integers().fill(trace.events);
+    this.address = numbers();
+    this.size = numbers();
+    this.requested = numbers();
+    this.op = integers();
+    this.step = integers();
+    this.shape = integers();
+    this.dataType = integers();
+    this.ofEvent = new Int32Array(trace.events).fill(-1);
+  }
+
+  /** Adds an allocation older than the trace. One with no slot is never freed. */
+  addOlder(slot: number | null, address: number, size: number, requested: number, op = 0): void {
+    const placement = this.add(BEFORE_TRACE, address, size, requested);
+    this.op[placement] = op;
+    if (slot !== null) this.bySlot[slot] = placement;
+  }
+
+  /** Follows one event. A size of 0 stands for a request that got no memory. */
+  follow(event: number, batch: EventBatch, index: number, address: number, size: number): void {
+    const slot = batch.slot[index];
+    if (batch.kind[index] === FREE) {
+      const placement = this.bySlot[slot] ?? -1;
+      this.ofEvent[event] = placement;
+      if (placement >= 0) this.end[placement] = event;
+    } else if (batch.kind[index] === ALLOC) {
+      const placement = size === 0 ? -1 : this.add(event, address, size, batch.bytes[index]);
+      this.ofEvent[event] = this.bySlot[slot] = placement;
+      if (placement < 0) return;
+      this.op[placement] = batch.op[index];
+      this.step[placement] = batch.step[index];
+      this.shape[placement] = batch.label("shape", index);
+      this.dataType[placement] = batch.label("dataType", index);
+    }
+  }
+
+  /** The placements that are live once `events` events have run. */
+  liveAfter(events: number): number[] {
+    const live: number[] = [];
+    for (let placement = 0; placement < this.length && this.start[placement] < events; placement++) {
+      if (this.end[placement] >= events) live.push(placement);
+    }
+    return live;
+  }
+
+  private add(event: number, address: number, size: number, requested: number): number {
+    const placement = this.length++;
+    this.start[placement] = event;
+    this.address[placement] = address;
+    this.size[placement] = size;
+    this.requested[placement] = requested;
+    return placement;
+  }
+}
+
+/** What the trace itself says. Where it has no chunk sizes, rounded requests stand in. */
+export function recordedPlacements(trace: Trace): Placements {
+  const placements = new Placements(trace);
+  placements.unknownBytes = trace.start?.unknownBytes ?? 0;
+  for (const { slot, address, chunkBytes, bytes } of trace.start?.blocks ?? []) {
+    placements.addOlder(slot, address ?? Number.NaN, chunkBytes, bytes);
+  }
+  let event = 0;
+  for (const batch of trace.batches()) {
+    for (let index = 0; index < batch.length; index++) {
+      const size = batch.number("chunkBytes", index) ?? roundUp(batch.bytes[index]);
+      placements.follow(event++, batch, index, batch.number("address", index) ?? Number.NaN, size);
+    }
+  }
+  return placements;
+}
+
+/** Runs a fresh simulation of the trace to its end, one event at a time. */
+export function simulatedPlacements(
+  trace: Trace,
+  simulation: Simulation,
+  afterEvent?: (event: number) => void,
+): Placements {
+  const placements = new Placements(trace);
+  const { chunks } = viewOf(simulation).pool;
+  const addOlder = (slot: number | null, chunk: Chunk): void => {
+    if (chunk !== NONE)
+      placements.addOlder(
+        slot,
+        chunks.address(chunk),
+        chunks.size(chunk),
+        chunks.requestedSize(chunk),
+        chunks.op(chunk),
+      );
+  };
+  for (const chunk of simulation.unknownChunks) addOlder(null, chunk);
+  for (const { slot } of trace.start?.blocks ?? []) addOlder(slot, simulation.chunkOf(slot));
+
+  for (let event = 0; event < trace.events; event++) {
+    simulation.run(event + 1);
+    const { batch, index } = simulation;
+    const chunk = batch.kind[index] === ALLOC ? simulation.chunkOf(batch.slot[index]) : NONE;
+    if (chunk === NONE) placements.follow(event, batch, index, Number.NaN, 0);
+    else placements.follow(event, batch, index, chunks.address(chunk), chunks.size(chunk));
+    afterEvent?.(event);
+  }
+  return placements;
+}

@@ -1,0 +1,38 @@
+import { formatBytes, formatCount, plural } from "../../base/units.js";
+import type { MidRunStart, Trace } from "../../model/trace.js";
+
+/** What limits the trust that a result on this trace deserves. A result is as recorded if no setting was changed for it. */
+export function caveats(trace: Trace, isAsRecorded = false): string[] {
+  const notes = [...trace.notes];
+  if (trace.firstFailure !== null) {
+    notes.push(
+      `The recorded run failed after ${plural(trace.firstFailure, "event")}. What it would have needed beyond its ` +
+        "failed requests is not in the trace, so a setting that works here is only known to get that far.",
+    );
+  }
+  if (trace.start) notes.push(startText(trace.start, isAsRecorded));
+  if (trace.start?.earlierPeak !== undefined) {
+    const of = trace.allocator === null ? "" : ` on ${trace.allocator}`;
+    notes.push(
+      `Before the trace, the memory in use${of} had peaked at ${formatBytes(trace.start.earlierPeak)}. Expect the job to fail under any lower limit.`,
+    );
+  }
+  if (trace.omitsFailures)
+    notes.push("A profile never records failed requests. If the run died, only its log has them.");
+  return notes;
+}
+
+function startText({ layout, unexplainedEvent }: MidRunStart, isAsRecorded: boolean): string {
+  const recordAgain = "For an exact replay, record the run from its start with bfc-sim record.";
+  if (layout && isAsRecorded) {
+    return (
+      "The trace starts in mid-run. Its first layout was chosen to explain the recorded addresses, and other layouts may explain them too. " +
+      `Stretches that the trace never touches are unknown, and free memory among them is left out, so the real pool may be larger and its regions different. ${recordAgain}`
+    );
+  }
+  const why =
+    unexplainedEvent === undefined
+      ? ""
+      : `No layout was found that explains its addresses: none got past event ${formatCount(unexplainedEvent)}. Events may be lost, or the allocator may have other rules or settings. `;
+  return `The trace starts in mid-run, so the first layout of a simulated pool is not the real one, and its figures are estimates. ${why}${recordAgain}`;
+}

@@ -1,6 +1,6 @@
 import { badInput, messageOf, quote } from "../base/errors.js";
 import type { Format } from "./format.js";
-import { EventRows } from "./rows/event-rows.js";
+import { AT, EventRows } from "./rows/event-rows.js";
 import { addToHeader, rowOf } from "./rows/objects.js";
 import { forEachLine } from "./text-stream.js";
 
@@ -24,7 +24,7 @@ export const jsonLinesTrace: Format = {
       if (isComment(text)) return;
       const object = objectOf(text);
       const row = rowOf(object);
-      hasEvents ||= row.event !== "" || row.id !== "" || row.bytes !== "";
+      hasEvents ||= row[AT.event] + row[AT.id] + row[AT.bytes] !== "";
       if (hasEvents) rows.add(row);
       else addToHeader(rows.header, object);
     });

@@ -1,27 +1,11 @@
 import { joined } from "../base/arrays.js";
-import { EventBatch } from "../model/events.js";
+import { COLUMN_NAMES, COLUMNS, type Column, EventBatch } from "../model/events.js";
 import type { Snapshot } from "../model/snapshot.js";
 import type { Trace } from "../model/trace.js";
 import type { Contents, ReaderOptions } from "./format.js";
 
 // What was read from a file, as the page embeds it. No other line of a log goes in, since jobs print
 // secrets. A page carries the code that reads this, so it is not a stored format, and may change freely.
-
-const COLUMN_TYPES = {
-  kind: Uint8Array,
-  slot: Int32Array,
-  bytes: Float64Array,
-  op: Int32Array,
-  step: Int32Array,
-  shape: Int32Array,
-  dataType: Int32Array,
-  address: Float64Array,
-  chunkBytes: Float64Array,
-  freedBefore: Float64Array,
-  alignment: Float64Array,
-  collective: Float64Array,
-};
-type Column = keyof typeof COLUMN_TYPES;
 
 interface Header extends Omit<Trace, "labels" | "batches"> {
   texts: Record<number, string | undefined>;
@@ -46,7 +30,7 @@ export function packContents({ traces, ...rest }: Contents, snapshots: readonly 
     const header: Header = { ...facts, texts: {}, steps: {}, batches: [] };
     for (const whole of batches()) {
       const batch = whole.slice(0, whole.length);
-      const columns = (Object.keys(COLUMN_TYPES) as Column[]).filter((name) => batch[name] !== null);
+      const columns = COLUMN_NAMES.filter((name) => batch[name] !== null);
       header.batches.push({ length: batch.length, slotCount: batch.slotCount, columns });
       for (const values of columns.flatMap((name) => [batch[name] as ArrayBufferView])) {
         parts.push(new Uint8Array(values.buffer, values.byteOffset, values.byteLength));
@@ -88,8 +72,8 @@ export async function unpackContents(gzipped: Blob, { onSnapshot }: ReaderOption
   }
   const take = (name: Column, length: number): ArrayBufferView => {
     const start = position;
-    position += length * COLUMN_TYPES[name].BYTES_PER_ELEMENT;
-    return new COLUMN_TYPES[name](bytes.slice(start, position).buffer);
+    position += length * COLUMNS[name].type.BYTES_PER_ELEMENT;
+    return new COLUMNS[name].type(bytes.slice(start, position).buffer);
   };
   const traces = headers.map(({ texts, steps, batches: listed, ...facts }): Trace => {
     const batches = listed.map(({ columns, ...sizes }) =>

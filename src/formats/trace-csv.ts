@@ -1,6 +1,7 @@
+import { COLUMN_KEYS } from "../model/events.js";
 import type { Format } from "./format.js";
 import { cellText, columnIndexes, findDelimiter, readTable } from "./rows/csv-table.js";
-import { COLUMNS, EventRows } from "./rows/event-rows.js";
+import { blankRow, EventRows } from "./rows/event-rows.js";
 
 const REQUIRED = ["event", "id", "bytes"] as const;
 
@@ -19,25 +20,13 @@ export const traceCsv: Format = {
       isHeader,
       onSetting: (key, value, mayBeRemark) => rows.header.set(key, value, mayBeRemark),
       onHeader(names) {
-        const at = columnIndexes(names, COLUMNS, REQUIRED);
-        const text = (cells: string[], index: number): string => (index < 0 ? "" : cellText(cells[index]));
-        return (cells) =>
-          rows.add({
-            event: text(cells, at.event),
-            id: text(cells, at.id),
-            bytes: text(cells, at.bytes),
-            op: text(cells, at.op),
-            step: text(cells, at.step),
-            shape: text(cells, at.shape),
-            dtype: text(cells, at.dtype),
-            address: text(cells, at.address),
-            chunk_bytes: text(cells, at.chunk_bytes),
-            time: text(cells, at.time),
-            freed_before: text(cells, at.freed_before),
-            failed: text(cells, at.failed),
-            alignment: text(cells, at.alignment),
-            collective: text(cells, at.collective),
-          });
+        const indexes = Object.values(columnIndexes(names, COLUMN_KEYS, REQUIRED));
+        const row = blankRow();
+        return (cells) => {
+          for (let at = 0; at < row.length; at++)
+            if (indexes[at] >= 0) row[at] = cellText(cells[indexes[at]]);
+          rows.add(row);
+        };
       },
     });
     return { traces: [rows.build()] };

@@ -1,5 +1,3 @@
-import { type Terms, termsOf } from "../allocator/xla/rules.js";
-
 export const ALLOC = 0;
 export const FREE = 1;
 /** A request that failed when it was recorded, so the program never held it. */
@@ -8,36 +6,70 @@ export const FAILED_ALLOC = 2;
 export const FRONTIER = 3;
 export const CLEAR_STATS = 4;
 
-/** Columns of indexes into the trace's labels. 0 means none. */
-export type LabelColumn = "shape" | "dataType" | "id";
-/** Columns of numbers. NaN means none. */
-export type NumberColumn = "address" | "chunkBytes" | "time" | "freedBefore" | "alignment" | "collective";
+/**
+ * Every column of a trace, in the order of a trace file, whose name for it is `key`. A label is an index into the
+ * trace's labels, with 0 for none, where a number has NaN. A replay reads only the columns that decide.
+ */
+export const COLUMNS = {
+  kind: { key: "event", type: Uint8Array, decides: true },
+  /** Pairs a free with its allocation. Slots are reused, so there are only as many as were ever live at once. */
+  slot: { key: null, type: Int32Array, decides: true },
+  /** What the file called the allocation. Kept only on request, as it can outweigh all the rest. */
+  id: { key: "id", type: Int32Array },
+  /** Requested bytes; 0 for anything but a request. */
+  bytes: { key: "bytes", type: Float64Array, decides: true },
+  op: { key: "op", type: Int32Array },
+  step: { key: "step", type: Int32Array },
+  shape: { key: "shape", type: Int32Array, detail: "label" },
+  dataType: { key: "dtype", type: Int32Array, detail: "label" },
+  /** Where the real allocator put the request, and the size of the chunk it used. */
+  address: { key: "address", type: Float64Array, detail: "address" },
+  chunkBytes: { key: "chunk_bytes", type: Float64Array, detail: "size" },
+  /** Nanoseconds from the start of the recording. */
+  time: { key: "time", type: Float64Array },
+  freedBefore: { key: "freed_before", type: Float64Array, detail: "count", decides: true },
+  /** Files give a failed request's kind apart. */
+  failed: { key: "failed", type: null },
+  alignment: { key: "alignment", type: Float64Array, detail: "alignment", decides: true },
+  collective: { key: "collective", type: Float64Array, detail: "flag", decides: true },
+} as const;
+
+type Table = typeof COLUMNS;
+type Having<Trait> = { [Name in keyof Table]: Table[Name] extends Trait ? Name : never }[keyof Table];
+export type Column = Having<{ type: object }>;
+export type LabelColumn = Having<{ detail: "label" }> | "id";
+export type NumberColumn = Exclude<Having<{ type: Float64ArrayConstructor }>, "bytes">;
+/** A detail of a request is read and written by its kind alone, so a new one needs no other code. */
+type Detail = { [Name in keyof Table]: Table[Name] & { name: Name; at: number } }[Having<{ detail: string }>];
+export type ColumnKey = NonNullable<Table[keyof Table]["key"]>;
+
+const NAMES = Object.keys(COLUMNS) as (keyof Table)[];
+export const COLUMN_NAMES = NAMES.filter((name) => COLUMNS[name].type) as Column[];
+export const COLUMN_KEYS = NAMES.flatMap((name) => COLUMNS[name].key ?? []);
+export const DETAILS = NAMES.filter((name) => "detail" in COLUMNS[name]).map((name) => ({
+  ...COLUMNS[name],
+  name,
+  at: COLUMN_KEYS.indexOf(COLUMNS[name].key as ColumnKey),
+})) as Detail[];
 
 /** A run of events, in columns. An optional column is null until an event needs it. */
-export class EventBatch {
+export class EventBatch implements Record<Column, unknown> {
   length = 0;
   /** Every slot in this batch and in earlier ones is below this. */
   slotCount = 0;
   readonly kind: Uint8Array;
-  /** Pairs a free with its allocation. Slots are reused, so there are only as many as were ever live at once. */
   readonly slot: Int32Array;
-  /** Requested bytes; 0 for anything but a request. */
   readonly bytes: Float64Array;
   readonly op: Int32Array;
   readonly step: Int32Array;
-
+  id: Int32Array | null = null;
   shape: Int32Array | null = null;
   dataType: Int32Array | null = null;
-  /** What the file called the allocation. Kept only on request, as it can outweigh all the rest. */
-  id: Int32Array | null = null;
-  /** Where the real allocator put the request, and the size of the chunk it used. */
   address: Float64Array | null = null;
   chunkBytes: Float64Array | null = null;
-  /** Nanoseconds from the start of the recording. */
   time: Float64Array | null = null;
   freedBefore: Float64Array | null = null;
   alignment: Float64Array | null = null;
-  /** 1 for a collective buffer. */
   collective: Float64Array | null = null;
 
   constructor(capacity: number) {
@@ -64,10 +96,6 @@ export class EventBatch {
   number(column: NumberColumn, index: number): number | null {
     const value = this[column]?.[index] ?? Number.NaN;
     return Number.isNaN(value) ? null : value;
-  }
-
-  terms(index: number): Terms {
-    return termsOf(this.alignment?.[index] || null, Boolean(this.collective?.[index]));
   }
 
   label(column: LabelColumn, index: number): number {

@@ -1,53 +1,29 @@
-import { EventBatch } from "./events.js";
-import { LabelTable } from "./label-table.js";
-import { NO_FACTS, type Trace } from "./trace.js";
-
-const OPTIONAL = ["freedBefore", "alignment", "collective"] as const;
+import { TraceBuilder } from "./builder.js";
+import { COLUMN_NAMES, COLUMNS, type Column, EventBatch } from "./events.js";
+import type { Trace } from "./trace.js";
 
 /** What decides a replay, in memory that threads share. Names and recorded addresses are left out. */
-export interface SharedTrace {
-  events: Pick<
-    EventBatch,
-    "length" | "slotCount" | "kind" | "slot" | "bytes" | "op" | "step" | (typeof OPTIONAL)[number]
-  >;
-  start: Trace["start"];
+export interface SharedTrace extends Pick<Trace, "start"> {
+  events: Partial<EventBatch>;
 }
 
 export function shareTrace(trace: Trace): SharedTrace {
-  const memory = (bytesEach: number): SharedArrayBuffer => new SharedArrayBuffer(trace.events * bytesEach);
-  const noLabels = new Int32Array(memory(4));
-  const events: SharedTrace["events"] = {
-    length: 0,
-    slotCount: 0,
-    kind: new Uint8Array(memory(1)),
-    slot: new Int32Array(memory(4)),
-    bytes: new Float64Array(memory(8)),
-    op: noLabels,
-    step: noLabels,
-    freedBefore: null,
-    alignment: null,
-    collective: null,
-  };
+  const column = <T>(Type: { new (memory: never): T; BYTES_PER_ELEMENT: number }): T =>
+    new Type(new SharedArrayBuffer(trace.events * Type.BYTES_PER_ELEMENT) as never);
+  const noLabels = column<Int32Array>(Int32Array);
+  const columns: Partial<Record<Column, NonNullable<EventBatch[Column]>>> = { op: noLabels, step: noLabels };
+  let [length, slotCount] = [0, 0];
   for (const batch of trace.batches()) {
-    for (const column of OPTIONAL) if (batch[column]) events[column] ??= new Float64Array(memory(8));
-    for (const column of ["kind", "slot", "bytes", ...OPTIONAL] as const) {
-      events[column]?.set(batch[column]?.subarray(0, batch.length) ?? [], events.length);
+    for (const name of COLUMN_NAMES.filter((each) => "decides" in COLUMNS[each] && batch[each])) {
+      columns[name] ??= column<NonNullable<EventBatch[Column]>>(COLUMNS[name].type);
+      columns[name].set(batch[name]?.subarray(0, batch.length) ?? [], length);
     }
-    events.length += batch.length;
-    events.slotCount = batch.slotCount;
+    [length, slotCount] = [length + batch.length, batch.slotCount];
   }
-  return { events, start: trace.start };
+  return { events: { ...columns, length, slotCount } as Partial<EventBatch>, start: trace.start };
 }
 
-export function traceOfShared({ events, start }: SharedTrace): Trace {
+export function traceOfShared({ events, ...facts }: SharedTrace): Trace {
   const batch = Object.assign(new EventBatch(0), events);
-  return {
-    ...NO_FACTS,
-    start,
-    events: events.length,
-    hasAddresses: false,
-    firstFailure: null,
-    labels: new LabelTable(),
-    batches: () => [batch],
-  };
+  return { ...new TraceBuilder().build(facts), events: batch.length, batches: () => [batch] };
 }

@@ -1,33 +1,20 @@
 import { roundUp } from "../../allocator/sizes.js";
 import { badInput, quote } from "../../base/errors.js";
 import { TraceBuilder } from "../../model/builder.js";
+import { COLUMN_KEYS, type ColumnKey, DETAILS } from "../../model/events.js";
 import type { StartBlock, Trace } from "../../model/trace.js";
 import type { ReaderOptions } from "../format.js";
 import { LiveIds } from "../live-ids.js";
 import { alignmentCell, countCell, decimalCell, flagCell, sizeCell, stepCell } from "./cells.js";
 import { TraceHeader } from "./header.js";
 
-export const COLUMNS = [
-  "event",
-  "id",
-  "bytes",
-  "op",
-  "step",
-  "shape",
-  "dtype",
-  "address",
-  "chunk_bytes",
-  "time",
-  "freed_before",
-  "failed",
-  "alignment",
-  "collective",
-] as const;
-export type Column = (typeof COLUMNS)[number];
-/** One event as text. A missing cell is empty. */
-export type Row = Record<Column, string>;
+/** One event as text, in the order of `COLUMN_KEYS`. A missing cell is empty. */
+export type Row = string[];
 
-export const BLANK_ROW = Object.fromEntries(COLUMNS.map((column) => [column, ""])) as Row;
+/** Where each column is in a row. */
+export const AT = Object.fromEntries(COLUMN_KEYS.map((key, at) => [key, at])) as Record<ColumnKey, number>;
+
+export const blankRow = (): Row => COLUMN_KEYS.map(() => "");
 
 /** Builds a trace from the rows of a trace CSV or of JSON Lines. */
 export class EventRows {
@@ -50,12 +37,14 @@ export class EventRows {
   }
 
   add(row: Row): void {
-    switch (row.event === "alloc" || row.event === "free" ? row.event : row.event.toLowerCase()) {
+    switch (
+      row[AT.event] === "alloc" || row[AT.event] === "free" ? row[AT.event] : row[AT.event].toLowerCase()
+    ) {
       case "alloc":
         this.allocate(row);
         break;
       case "free":
-        if (!this.free(row.id)) return;
+        if (!this.free(row[AT.id])) return;
         break;
       case "frontier":
         this.out.frontier(countCell("freed_before", required(row, "freed_before")));
@@ -68,11 +57,11 @@ export class EventRows {
         return;
       default:
         throw badInput(
-          `event ${quote(row.event)} is not one of alloc, free, frontier, clear and live${this.hint}`,
+          `event ${quote(row[AT.event])} is not one of alloc, free, frontier, clear and live${this.hint}`,
         );
     }
-    if (row.time === "") return;
-    const time = decimalCell(row.time);
+    if (row[AT.time] === "") return;
+    const time = decimalCell(row[AT.time]);
     if (Number.isFinite(time)) this.out.setNumber("time", time);
     else this.hasUnreadTimes = true;
   }
@@ -93,25 +82,31 @@ export class EventRows {
   private allocate(row: Row): void {
     const { out } = this;
     const { labels } = out;
-    const bytes = sizeCell(row.bytes || required(row, "bytes"), this.pointIsDecimal);
-    const op = labels.internText(row.op);
-    if (row.step !== this.lastStep.text) {
-      this.lastStep = { text: row.step, label: row.step === "" ? 0 : labels.internStep(stepCell(row.step)) };
+    const bytes = sizeCell(row[AT.bytes] || required(row, "bytes"), this.pointIsDecimal);
+    const op = labels.internText(row[AT.op]);
+    if (row[AT.step] !== this.lastStep.text) {
+      this.lastStep = {
+        text: row[AT.step],
+        label: row[AT.step] === "" ? 0 : labels.internStep(stepCell(row[AT.step])),
+      };
     }
-    if (row.failed !== "" && flagCell("failed", row.failed)) {
+    const hasFailed = row[AT.failed] !== "" && flagCell("failed", row[AT.failed]);
+    if (hasFailed) {
       out.failedRequest(bytes, op, this.lastStep.label);
-      if (row.id !== "") this.failedIds.set(row.id, 0);
+      if (row[AT.id] !== "") this.failedIds.set(row[AT.id], 0);
     } else {
       this.live.set(this.unusedId(row), out.allocate(bytes, op, this.lastStep.label));
-      if (row.address !== "") out.setNumber("address", countCell("address", row.address));
-      if (row.chunk_bytes !== "") out.setNumber("chunkBytes", this.size(row, "chunk_bytes"));
     }
-    if (row.freed_before !== "") out.setNumber("freedBefore", countCell("freed_before", row.freed_before));
-    if (row.alignment !== "") out.setNumber("alignment", alignmentCell(row.alignment));
-    if (row.collective !== "" && flagCell("collective", row.collective)) out.setNumber("collective", 1);
-    out.setLabel("shape", labels.internText(row.shape));
-    out.setLabel("dataType", labels.internText(row.dtype));
-    if (this.keepIds) out.setId(row.id);
+    for (const { name, key, detail, at } of DETAILS) {
+      const text = row[at];
+      if (text === "" || (hasFailed && (name === "address" || name === "chunkBytes"))) continue;
+      if (detail === "label") out.setLabel(name, labels.internText(text));
+      else if (detail === "size") out.setNumber(name, sizeCell(text, this.pointIsDecimal));
+      else if (detail === "alignment") out.setNumber(name, alignmentCell(text));
+      else if (detail !== "flag") out.setNumber(name, countCell(key, text));
+      else if (flagCell(key, text)) out.setNumber(name, 1);
+    }
+    if (this.keepIds) out.setId(row[AT.id]);
   }
 
   /** Returns false for the free of a request that failed, which is no event. */
@@ -132,23 +127,23 @@ export class EventRows {
     this.live.set(this.unusedId(row), slot);
     this.startBlocks.push({
       slot,
-      id: this.keepIds ? row.id : undefined,
+      id: this.keepIds ? row[AT.id] : undefined,
       bytes,
-      chunkBytes: row.chunk_bytes === "" ? roundUp(bytes) : this.size(row, "chunk_bytes"),
-      address: row.address === "" ? null : countCell("address", row.address),
+      chunkBytes: row[AT.chunk_bytes] === "" ? roundUp(bytes) : this.size(row, "chunk_bytes"),
+      address: row[AT.address] === "" ? null : countCell("address", row[AT.address]),
     });
   }
 
-  private size(row: Row, column: Column): number {
+  private size(row: Row, column: ColumnKey): number {
     return sizeCell(required(row, column), this.pointIsDecimal);
   }
 
   private unusedId(row: Row): string {
-    return this.live.checkUnused(row.id || required(row, "id"));
+    return this.live.checkUnused(row[AT.id] || required(row, "id"));
   }
 }
 
-function required(row: Row, column: Column): string {
-  if (row[column] === "") throw badInput(`this ${row.event} has no ${column}`);
-  return row[column];
+function required(row: Row, column: ColumnKey): string {
+  if (row[AT[column]] === "") throw badInput(`this ${row[AT.event]} has no ${column}`);
+  return row[AT[column]];
 }

@@ -1,16 +1,17 @@
 import { badInput, quote } from "../../base/errors.js";
+import type { ColumnKey } from "../../model/events.js";
 import { normalName } from "./cells.js";
-import { BLANK_ROW, type Column, type Row } from "./event-rows.js";
+import { AT, blankRow, type Row } from "./event-rows.js";
 import type { TraceHeader } from "./header.js";
 
 /** An object of JSON Lines, or one that a program gives, as a row of text. `freedBefore` is `freed_before`, and unknown fields are ignored. */
 export function rowOf(object: object): Row {
-  const row = { ...BLANK_ROW };
+  const row = blankRow();
   for (const [key, value] of Object.entries(object)) {
-    const name = Object.hasOwn(row, key) ? key : normalName(key.replace(/([a-z])([A-Z])/g, "$1_$2"));
-    if (Object.hasOwn(row, name)) row[name as Column] = cellOf(name, value);
+    const name = Object.hasOwn(AT, key) ? key : normalName(key.replace(/([a-z])([A-Z])/g, "$1_$2"));
+    if (Object.hasOwn(AT, name)) row[AT[name as ColumnKey]] = cellOf(name, value);
   }
-  row.event = row.event.trim();
+  row[AT.event] = row[AT.event].trim();
   return row;
 }
 

@@ -1,14 +1,25 @@
 import { formatAddress } from "../../base/units.js";
 import { goesWithoutSaying, SETTING_NAMES, SETTINGS } from "../../families/bfc/settings/table.js";
 import { MAX_EVENTS_WITH_IDS } from "../../model/builder.js";
-import { ALLOC, CLEAR_STATS, type EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../../model/events.js";
+import {
+  ALLOC,
+  CLEAR_STATS,
+  COLUMN_KEYS,
+  COLUMN_NAMES,
+  COLUMNS,
+  type ColumnKey,
+  DETAILS,
+  type EventBatch,
+  FAILED_ALLOC,
+  FREE,
+  FRONTIER,
+} from "../../model/events.js";
 import type { Trace } from "../../model/trace.js";
 import { guarded } from "../rows/csv-table.js";
-import { COLUMNS, type Column } from "../rows/event-rows.js";
 import { FORMAT_VERSION, START_KEYS } from "../rows/header.js";
 
 type Cell = string | number | boolean | null | undefined;
-export type Cells = Partial<Record<Column, Cell>>;
+export type Cells = Partial<Record<ColumnKey, Cell>>;
 
 const EVENT_NAMES = {
   [ALLOC]: "alloc",
@@ -70,31 +81,18 @@ function* headerOf(trace: Trace): Generator<[key: string, value: Cell]> {
   for (const note of trace.notes) yield ["note", note];
 }
 
-function usedColumns(trace: Trace): Column[] {
-  const used = new Set<Column>(["event", "id", "bytes"]);
+function usedColumns(trace: Trace): ColumnKey[] {
+  const used = new Set<ColumnKey | null>(["event", "id", "bytes"]);
   for (const block of trace.start?.blocks ?? [])
     used.add("chunk_bytes").add(block.address === null ? "id" : "address");
+  if (trace.firstFailure !== null) used.add("failed");
   for (const batch of trace.batches()) {
-    const has = (
-      column: Int32Array | Uint8Array | null,
-      test: (value: number) => boolean = Boolean,
-    ): boolean => column?.subarray(0, batch.length).some(test) ?? false;
-    const found: Cells = {
-      op: has(batch.op),
-      step: has(batch.step),
-      shape: has(batch.shape),
-      dtype: has(batch.dataType),
-      address: batch.address !== null,
-      chunk_bytes: batch.chunkBytes !== null,
-      time: batch.time !== null,
-      freed_before: batch.freedBefore !== null,
-      alignment: batch.alignment !== null,
-      collective: batch.collective !== null,
-      failed: has(batch.kind, (kind) => kind === FAILED_ALLOC),
-    };
-    for (const column of COLUMNS) if (found[column]) used.add(column);
+    for (const name of COLUMN_NAMES) {
+      const values = batch[name]?.subarray(0, batch.length);
+      if (values instanceof Float64Array || values?.some(Boolean)) used.add(COLUMNS[name].key);
+    }
   }
-  return COLUMNS.filter((column) => used.has(column));
+  return COLUMN_KEYS.filter((key) => used.has(key));
 }
 
 /** Allocations keep the file's own ids if it had them, and are otherwise numbered. */
@@ -128,12 +126,12 @@ function addRequest(cells: Cells, { labels }: Trace, batch: EventBatch, index: n
   cells.bytes = batch.bytes[index];
   cells.op = labels.text(batch.op[index]);
   cells.step = step !== undefined && step <= Number.MAX_SAFE_INTEGER ? Number(step) : step?.toString();
-  cells.shape = labels.text(batch.label("shape", index));
-  cells.dtype = labels.text(batch.label("dataType", index));
-  cells.address = hex(batch.number("address", index));
-  cells.chunk_bytes = batch.number("chunkBytes", index);
-  cells.alignment = batch.number("alignment", index);
-  cells.collective = batch.number("collective", index) ? true : null;
+  for (const { name, key, detail } of DETAILS) {
+    if (detail === "label") cells[key] = labels.text(batch.label(name, index));
+    else if (detail === "address") cells[key] = hex(batch.number(name, index));
+    else if (detail === "flag") cells[key] = batch.number(name, index) ? true : null;
+    else cells[key] = batch.number(name, index);
+  }
 }
 
 function hex(address: number | null): string | null {

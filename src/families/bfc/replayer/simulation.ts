@@ -6,14 +6,13 @@ import { DEFAULT_NAME } from "../../../allocator/options.js";
 import { layOut } from "../../../allocator/restore.js";
 import type { AllocatorView } from "../../../allocator/view.js";
 import type { AlignedEngine } from "../../../allocator/xla/aligned-engine.js";
+import { termsOf } from "../../../allocator/xla/rules.js";
 import { grown } from "../../../base/arrays.js";
 import { ALLOC, CLEAR_STATS, EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../../../model/events.js";
 import type { Layout, StartKind } from "../../../model/layout.js";
-import type { MidRunStart, Trace } from "../../../model/trace.js";
-import { bytesAtStart } from "../../../model/trace.js";
+import { bytesAtStart, type MidRunStart, type Trace } from "../../../model/trace.js";
 import type { Settings } from "../settings/table.js";
-import type { Checkpoint } from "./checkpoint.js";
-import { checkpointOf } from "./checkpoint.js";
+import { type Checkpoint, checkpointOf } from "./checkpoint.js";
 import { engineFor } from "./engine-for.js";
 import { guessStart, layoutUnder, OLDER_THAN_TRACE, restoreStart, withUnknownLabel } from "./first-state.js";
 import { RecordedDevice, type RecordedOutcome } from "./recorded-device.js";
@@ -194,7 +193,7 @@ export class Simulation implements AllocatorState {
       return false;
     }
     const chunk = engine.allocateOn(
-      batch.terms(index),
+      termsOf(batch.alignment?.[index] || null, Boolean(batch.collective?.[index])),
       batch.bytes[index],
       batch.op[index],
       batch.step[index],
@@ -259,7 +258,7 @@ export class Simulation implements AllocatorState {
     if (!isKept && !this.onFailure) return;
     const { bytesInUse, pool } = this[ENGINE];
     const largestFreeChunk = pool.bins.largestSize();
-    const isCollective = op !== OLDER_THAN_TRACE && this.batch.terms(this.index).collective;
+    const isCollective = op !== OLDER_THAN_TRACE && Boolean(this.batch.collective?.[this.index]);
     const failure: Failure = {
       ...(isCollective && { collective: true }),
       event,

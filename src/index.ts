@@ -26,7 +26,7 @@ export type { BatchNeed, BatchOptions, BatchPrediction } from "./questions/batch
 export type { Change } from "./questions/diff/moments.js";
 export { type Fit, type FitOptions, findLimits } from "./questions/fit/fit.js";
 export type { Scope } from "./questions/holders/scopes.js";
-export type { Holder } from "./questions/inspect/blockers.js";
+export type { Holder } from "./questions/holders/tally.js";
 export type { InspectedReport, InspectedTrace, Inspection } from "./questions/inspect/inspection.js";
 export type { Leak } from "./questions/leaks/leaks.js";
 export { type ReplayOptions, type ReplayResult, replay } from "./questions/replay/replay.js";

@@ -1,5 +1,6 @@
 import { joined } from "../base/arrays.js";
 import { COLUMN_NAMES, COLUMNS, type Column, EventBatch } from "../model/events.js";
+import { withOrigins } from "../model/origin.js";
 import type { Snapshot } from "../model/snapshot.js";
 import type { Trace } from "../model/trace.js";
 import type { Contents, ReaderOptions } from "./format.js";
@@ -88,7 +89,7 @@ export async function unpackContents(gzipped: Blob, { onSnapshot }: ReaderOption
     );
     return {
       ...facts,
-      labels: { text: (label) => texts[label], step: (label) => stepIds[label] },
+      labels: withOrigins({ text: (label) => texts[label], step: (label) => stepIds[label] }),
       batches: () => batches,
     };
   });

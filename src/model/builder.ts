@@ -10,6 +10,7 @@ import {
   type NumberColumn,
 } from "./events.js";
 import { LabelTable } from "./label-table.js";
+import { withOrigins } from "./origin.js";
 import { NO_FACTS, type Trace, type TraceFacts } from "./trace.js";
 
 const MAX_EVENTS = 500_000_000;
@@ -102,7 +103,7 @@ export class TraceBuilder {
       events: this.events,
       hasAddresses: batches.some((batch) => batch.address !== null),
       firstFailure: this.firstFailure,
-      labels: this.labels,
+      labels: withOrigins(this.labels),
       batches: () => batches,
     };
   }

@@ -1,5 +1,6 @@
 import { BfcError } from "../base/errors.js";
 import { EventBatch, FAILED_ALLOC } from "./events.js";
+import { withOrigins } from "./origin.js";
 import type { Trace } from "./trace.js";
 
 /** A request that failed once `after` events of a trace had run. */
@@ -68,10 +69,10 @@ export function withFailedRequests(trace: Trace, given: readonly FailedRequest[]
     events: trace.events + next,
     firstFailure: Math.min(trace.firstFailure ?? Infinity, requests[0].after),
     omitsFailures: false,
-    labels: {
+    labels: withOrigins({
       text: (index) => (index < 0 ? (requests[-1 - index].op ?? undefined) : labels.text(index)),
       step: (index) => labels.step(index),
-    },
+    }),
     batches: () => batches,
   };
 }

@@ -6,8 +6,7 @@ import { sumOf } from "../base/arrays.js";
 import type { Range } from "../base/range.js";
 import type { Framework } from "../families/bfc/settings/targets.js";
 import type { MemoryDump } from "../gen/tensorflow/bfc_memory_map_pb.js";
-import type { BinTotals } from "./chunks.js";
-import { type ChunkView, chunkViews } from "./chunks.js";
+import { type BinTotals, type ChunkView, chunkViews, countBySize } from "./chunks.js";
 import type { Clues } from "./clues.js";
 import { occupancyBar } from "./occupancy.js";
 
@@ -160,4 +159,10 @@ export function snapshotOfState(
     largestAllocSize,
     lastAction: allocator.actionCount,
   };
+}
+
+/** How many live chunks there are of each size, most bytes first. A cut log's own count says more than its chunks. */
+export function pilesOf({ chunks, complete, inUseBySize }: Snapshot): SizeCount[] {
+  const counts = !complete && inUseBySize.length > 0 ? inUseBySize : countBySize(chunks ?? []);
+  return counts.toSorted((a, b) => b.size * b.count - a.size * a.count);
 }

@@ -1,11 +1,11 @@
 import type { Extent } from "../allocator/layout.js";
 import { sumOf } from "../base/arrays.js";
 import { badOption } from "../base/errors.js";
-import type { Labels } from "../base/labels.js";
 import type { Settings } from "../families/bfc/settings/table.js";
 import type { Framework } from "../families/bfc/settings/targets.js";
 import type { EventBatch } from "./events.js";
 import type { Layout } from "./layout.js";
+import type { TraceLabels } from "./origin.js";
 
 /** An allocation older than the trace, known because the trace frees it. */
 export interface StartBlock {
@@ -64,7 +64,7 @@ export interface Trace extends TraceFacts {
   readonly hasAddresses: boolean;
   /** The index of the first request that failed when it was recorded; null if none did. */
   readonly firstFailure: number | null;
-  readonly labels: Labels;
+  readonly labels: TraceLabels;
   /** The events from the start. A workload makes them as they are asked for. */
   batches(): Iterable<EventBatch>;
 }

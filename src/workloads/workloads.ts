@@ -4,6 +4,7 @@ import { formatCount } from "../base/units.js";
 import { TraceBuilder } from "../model/builder.js";
 import type { EventBatch } from "../model/events.js";
 import { LabelTable } from "../model/label-table.js";
+import { withOrigins } from "../model/origin.js";
 import { NO_FACTS, type Trace } from "../model/trace.js";
 import type { Parameter, Workload } from "./definition.js";
 import { leak, streams } from "./leak-and-streams.js";
@@ -78,7 +79,7 @@ export function workload(name: string, options: WorkloadOptions = {}): Trace {
     events,
     hasAddresses: false,
     firstFailure: null,
-    labels,
+    labels: withOrigins(labels),
     batches,
   };
 }

@@ -8,7 +8,7 @@ import type { Settings } from "../../families/bfc/settings/table.js";
 import { checkFitsInMemory, upToLastFailure } from "../../model/edit.js";
 import type { Trace } from "../../model/trace.js";
 import { searchedSettings } from "../../questions/fit/fit.js";
-import { peakDemand } from "../../questions/holders/peak.js";
+import { demandOf } from "../../questions/holders/demand.js";
 import { caveats } from "../../questions/run/caveats.js";
 import { checkGridSize, gridOf, ranked, SWEPT_SETTINGS, type SweepRow } from "../../questions/sweep/sweep.js";
 import {
@@ -94,7 +94,7 @@ async function sweep(named: string | undefined, flags: SweepFlags): Promise<void
   const whole = await loadTrace(String(strays[0]), fixed);
   const trace = checkFitsInMemory(upToLastFailure(whole));
   const settings = searchedSettings(resolveSettings(trace, settingChoices(fixed)));
-  const lowerBound = limit ? 0 : peakDemand(trace).roundedBytes;
+  const lowerBound = limit ? 0 : demandOf(trace).peakBytes;
   const grid = gridOf(settings, {
     limit: limit ?? [...new Set(DEFAULT_HEADROOM.map((factor) => roundUp(lowerBound * factor)))],
     allowGrowth: allowGrowth ?? [settings.allowGrowth],

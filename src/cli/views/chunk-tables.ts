@@ -2,7 +2,7 @@ import { binStart } from "../../allocator/sizes.js";
 import { formatAddress, formatBytes, formatCount, formatPercent } from "../../base/units.js";
 import { binTotals, type ChunkView, type PlainChunk, stepText } from "../../model/chunks.js";
 import type { Snapshot } from "../../model/snapshot.js";
-import type { Holder } from "../../questions/inspect/blockers.js";
+import type { Holder } from "../../questions/holders/tally.js";
 import { ageOf, type ChunkRow } from "../../questions/inspect/chunk-list.js";
 import { type TableColumn, table } from "../terminal.js";
 

@@ -1,8 +1,8 @@
 import { formatAddress, formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
-import { OLDER_THAN_TRACE } from "../../families/bfc/replayer/first-state.js";
 import { settingsLine } from "../../families/bfc/wording/settings-line.js";
 import { eachChunkView } from "../../model/chunks.js";
 import { BAR_LEGEND, occupancyBar } from "../../model/occupancy.js";
+import { OLDER_THAN_TRACE } from "../../model/origin.js";
 import type { Trace } from "../../model/trace.js";
 import type { ReplayResult } from "../../questions/replay/replay.js";
 import { caveats } from "../../questions/run/caveats.js";

@@ -1,7 +1,7 @@
 import { sumOf } from "../../base/arrays.js";
 import { plural } from "../../base/units.js";
-import { UNKNOWN_STRETCH } from "../../families/bfc/replayer/first-state.js";
 import { type ChunkView, splitIntoRegions } from "../../model/chunks.js";
+import { shortName, UNKNOWN_STRETCH } from "../../model/origin.js";
 import type { Step } from "../../teach/narrate.js";
 import { exactSize, type Picture } from "../../teach/picture.js";
 import { asText, colour, wrapped } from "../terminal.js";
@@ -59,7 +59,7 @@ function boxOf(
   where: Where,
 ): string[] {
   const name = inUse
-    ? asText(op === UNKNOWN_STRETCH ? "unknown" : (op?.split("/").at(-1) ?? "")).slice(0, LONGEST_NAME)
+    ? asText(op === UNKNOWN_STRETCH ? "unknown" : shortName(op ?? "")).slice(0, LONGEST_NAME)
     : freedAtCount
       ? `stamp ${freedAtCount}`
       : tag === "central_gap"

@@ -114,5 +114,5 @@ function traceOf(events: MemoryEvents, rows: number[]): Trace {
     omitsFailures: true,
     notes: gaps > 0 ? [`The profile's own totals jump in ${plural(gaps, "place")}: it has lost events.`] : [],
   });
-  return { ...trace, labels: { text: (index) => labels.text(index), step: (index) => steps.step(index) } };
+  return { ...trace, labels: { ...trace.labels, step: (index) => steps.step(index) } };
 }

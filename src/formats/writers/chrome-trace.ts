@@ -1,10 +1,10 @@
 import { NONE } from "../../allocator/chunks.js";
 import { viewOf } from "../../allocator/view.js";
 import { formatAddress } from "../../base/units.js";
-import { OLDER_THAN_TRACE } from "../../families/bfc/replayer/first-state.js";
 import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
 import { chunkView } from "../../model/chunks.js";
 import { ALLOC, FREE } from "../../model/events.js";
+import { OLDER_THAN_TRACE } from "../../model/origin.js";
 import type { Trace } from "../../model/trace.js";
 import { startSimulation } from "../../questions/replay/replay.js";
 import { caveats } from "../../questions/run/caveats.js";

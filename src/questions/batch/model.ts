@@ -1,8 +1,8 @@
 import { roundUp } from "../../allocator/sizes.js";
 import { steadyName } from "../../base/labels.js";
 import { formatCount } from "../../base/units.js";
-import { OLDER_THAN_TRACE, UNKNOWN_STRETCH } from "../../families/bfc/replayer/first-state.js";
 import { ALLOC } from "../../model/events.js";
+import { OLDER_THAN_TRACE, UNKNOWN_STRETCH } from "../../model/origin.js";
 import type { Trace } from "../../model/trace.js";
 import { type Alignment, align, type Law, Pairer, type Request, type Requests, sizeAt } from "./align.js";
 

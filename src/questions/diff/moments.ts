@@ -2,7 +2,7 @@ import { sumOf } from "../../base/arrays.js";
 import { badInput } from "../../base/errors.js";
 import type { ChunkView } from "../../model/chunks.js";
 import type { Snapshot } from "../../model/snapshot.js";
-import { type Holder, holdersByOp, holdersBySize } from "../inspect/blockers.js";
+import { type Holder, holdersBySize, tallyOfChunks } from "../holders/tally.js";
 import { type Report, reportOf } from "../inspect/report.js";
 
 export const COMPARED = [
@@ -63,7 +63,7 @@ export function compareSnapshots(before: Snapshot, after: Snapshot): SnapshotDif
     after: figuresOf(after),
     appeared: old && young ? onlyIn(young, old) : null,
     went: old && young ? onlyIn(old, young) : null,
-    byOp: hasNames ? changes(holdersByOp(old), holdersByOp(young)) : null,
+    byOp: hasNames ? changes(tallyOfChunks(old).holders(), tallyOfChunks(young).holders()) : null,
     bySize: changes(holdersBySize(before), holdersBySize(after)),
   };
 }

@@ -1,13 +1,12 @@
 import { present } from "../../base/arrays.js";
 import { steadyName } from "../../base/labels.js";
 import { formatBytes, formatPercent } from "../../base/units.js";
-import { OLDER_THAN_TRACE } from "../../families/bfc/replayer/first-state.js";
 import { upToLastFailure } from "../../model/edit.js";
 import { ALLOC, FAILED_ALLOC, FREE } from "../../model/events.js";
+import { OLDER, type Origin, Origins } from "../../model/origin.js";
 import type { Trace } from "../../model/trace.js";
 import { demandOf } from "../holders/demand.js";
-import { pathsOf } from "../holders/scopes.js";
-import type { Holder } from "../inspect/blockers.js";
+import { type Holder, Tally } from "../holders/tally.js";
 import { findLeaks } from "../leaks/leaks.js";
 import { hasDied, missesPeak } from "../run/trace-summary.js";
 import { type Change, changes } from "./moments.js";
@@ -93,79 +92,41 @@ function doubtOf(trace: Trace, which: string): string | false {
   );
 }
 
-/** What one op, scope or size holds now, and the most that it has held. */
-interface Tally {
-  liveChunks: number;
-  liveBytes: number;
-  most: Holder;
-}
-
 function mostHeld(trace: Trace): { peak: TracePeak } & Record<"ops" | "scopes" | "sizes", Holder[]> {
-  const [ops, scopes, sizes] = [0, 1, 2].map(() => new Map<string | number, Tally>());
-  const tallyIn = (all: typeof ops, key: string | number): Tally => {
-    const [op, size] = typeof key === "string" ? [key, null] : [null, key];
-    const tally = all.get(key) ?? { liveChunks: 0, liveBytes: 0, most: { op, size, chunks: 0, bytes: 0 } };
-    all.set(key, tally);
-    return tally;
+  const [tally, origins] = [new Tally(), new Origins()];
+  const steady = new Map<number, Origin | null>();
+  const originOf = (op: number): Origin | null => {
+    const name = steady.has(op) ? null : steadyName(trace.labels.text(op));
+    if (!steady.has(op)) steady.set(op, name === null ? null : origins.ofName(name));
+    return steady.get(op) ?? null;
   };
-  const total = tallyIn(new Map(), 0);
-  const byLabel = new Map<number, Tally[]>();
-  const talliesOf = (label: number, bytes: number): Tally[] => {
-    const known = byLabel.get(label);
-    if (known) return known;
-    const op = steadyName(trace.labels.text(label));
-    if (op === null) return [total, tallyIn(sizes, bytes)];
-    const tallies = [
-      total,
-      tallyIn(ops, op),
-      ...pathsOf(op)
-        .slice(0, -1)
-        .map((path) => tallyIn(scopes, path)),
-    ];
-    byLabel.set(label, tallies);
-    return tallies;
-  };
-  const count = (tallies: Tally[], chunks: number, bytes: number): void => {
-    for (const tally of tallies) {
-      tally.liveChunks += chunks;
-      tally.liveBytes += bytes;
-      if (tally.liveBytes > tally.most.bytes)
-        Object.assign(tally.most, { chunks: tally.liveChunks, bytes: tally.liveBytes });
-    }
-  };
-
-  const live: { tallies: Tally[]; bytes: number }[] = [];
-  if (trace.start) {
-    const tallies = [total, tallyIn(ops, OLDER_THAN_TRACE)];
-    count(tallies, 0, trace.start.unknownBytes);
-    for (const { slot, bytes } of trace.start.blocks) {
-      live[slot] = { tallies, bytes };
-      count(tallies, 1, bytes);
-    }
+  const live: { origin: Origin | null; bytes: number }[] = [];
+  if (trace.start) tally.add(OLDER, 0, 0, trace.start.unknownBytes);
+  for (const { slot, bytes } of trace.start?.blocks ?? []) {
+    live[slot] = { origin: OLDER, bytes };
+    tally.add(OLDER, bytes);
   }
   for (const { kind, slot, bytes, op, length } of trace.batches()) {
     for (let index = 0; index < length; index++) {
-      if (kind[index] === FREE) count(live[slot[index]].tallies, -1, -live[slot[index]].bytes);
+      if (kind[index] === FREE) tally.add(live[slot[index]].origin, live[slot[index]].bytes, -1);
       if (kind[index] !== ALLOC && kind[index] !== FAILED_ALLOC) continue;
-      const tallies = talliesOf(op[index], bytes[index]);
-      count(tallies, 1, bytes[index]);
-      if (kind[index] === ALLOC) live[slot[index]] = { tallies, bytes: bytes[index] };
-      else count(tallies, -1, -bytes[index]);
+      const origin = originOf(op[index]);
+      tally.add(origin, bytes[index]);
+      if (kind[index] === ALLOC) live[slot[index]] = { origin, bytes: bytes[index] };
+      else tally.add(origin, bytes[index], -1);
     }
   }
   const { peakBytes: peakDemandBytes, peakEvent: peakDemandEvent } = demandOf(trace);
-  const listed = (all: typeof ops): Holder[] => Array.from(all.values(), ({ most }) => most);
+  const { allocator, events } = trace;
+  const [ops, scopes, sizes] = [tally.ops, tally.scopes, tally.sizes].map((all) =>
+    Array.from(all.values(), ({ most }) => most),
+  );
+  const peakRequestedBytes = tally.total.most.bytes;
   return {
-    peak: {
-      allocator: trace.allocator,
-      events: trace.events,
-      peakRequestedBytes: total.most.bytes,
-      peakDemandBytes,
-      peakDemandEvent,
-    },
-    ops: listed(ops),
-    scopes: listed(scopes),
-    sizes: listed(sizes),
+    peak: { allocator, events, peakRequestedBytes, peakDemandBytes, peakDemandEvent },
+    ops,
+    scopes,
+    sizes,
   };
 }
 

@@ -12,8 +12,8 @@ import {
 import type { Settings } from "../../families/bfc/settings/table.js";
 import { inMemory, upToLastFailure } from "../../model/edit.js";
 import { checkTrace, type Trace } from "../../model/trace.js";
-import { largestHolders, type PeakDemand, peakDemand } from "../holders/peak.js";
-import type { Holder } from "../inspect/blockers.js";
+import { type PeakDemand, peakDemand } from "../holders/peak.js";
+import type { Holder } from "../holders/tally.js";
 import { findLeaks, type LeakFinding } from "../leaks/leaks.js";
 import { caveats } from "../run/caveats.js";
 import { DEFAULT_BUDGET, type Limits, type Search, searchLimits, worst } from "./search/search.js";
@@ -104,7 +104,7 @@ export function planFit(whole: Trace, settings: Settings, budget?: number): FitP
   ]);
   const searches = modes.map((mode) => ({
     settings: { ...settings, ...mode, deviceCapacity: null },
-    lowerBound: peak.roundedBytes,
+    lowerBound: peak.peakBytes,
     budget,
   }));
   return { whole, trace, peak, searches };
@@ -126,7 +126,7 @@ export function fitFrom({ whole, trace, peak, searches }: FitPlan, found: readon
       preallocated: worst([preallocated.safeLimit, peakBeforeTrace ?? 0]),
       growth: worst([growth.safeLimit, growthOtherDirection.safeLimit, peakBeforeTrace ?? 0]),
     },
-    holders: largestHolders(peak),
+    holders: peak.holders.slice(0, 5),
     ...findLeaks(trace),
     events: trace.events,
     estimate: trace.start !== null,
@@ -186,7 +186,7 @@ export function worstFit(fits: readonly Fit[]): Fit {
 function breakdownAt(
   trace: Trace,
   settings: Settings,
-  { events, roundedBytes, requestedBytes }: PeakDemand,
+  { peakEvent: events, peakBytes: roundedBytes, requestedBytes }: PeakDemand,
 ): Breakdown {
   // Taken as the request is served, since one that really failed is freed again at once.
   let latestSize = 0;

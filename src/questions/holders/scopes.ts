@@ -1,5 +1,6 @@
-import { groupBy, sumOf } from "../../base/arrays.js";
-import type { Holder } from "../inspect/blockers.js";
+import { groupBy, present, sumOf } from "../../base/arrays.js";
+import type { Origin } from "../../model/origin.js";
+import type { Tally } from "./tally.js";
 
 /** The ops under one name scope, such as a layer, and what they hold together. */
 export interface Scope {
@@ -13,36 +14,24 @@ export interface Scope {
 
 const SHARE_LISTED = 0.01;
 const SHARE_OPENED = 0.05;
-/** Names may have any number of parts, and no model's scopes go deeper. */
-const MAX_DEPTH = 32;
 
-/** Each scope that an op lies in, outermost first, and last the op itself. */
-export function pathsOf(op: string): string[] {
-  const parts = op.split("/");
-  return [...parts.slice(1, MAX_DEPTH).map((_, depth) => parts.slice(0, depth + 1).join("/")), op];
-}
-
-/** Adds holders up by their names, as a tree that opens where the bytes are. Empty if no name has a scope. */
-export function scopeTree(holders: readonly Holder[]): Scope[] {
-  const total = sumOf(holders, ({ bytes }) => bytes);
-  const named = holders.flatMap(({ op, chunks, bytes }) =>
-    op === null ? [] : { paths: pathsOf(op), chunks, bytes },
-  );
-  const scopesAt = (members: typeof named, depth: number): Scope[] => {
-    const deepEnough = members.filter(({ paths }) => depth < paths.length);
-    const groups = [...groupBy(deepEnough, ({ paths }) => paths[depth])];
-    return groups
-      .flatMap(([scope, own]): Scope[] => {
-        const [chunks, bytes] = [sumOf(own, (each) => each.chunks), sumOf(own, (each) => each.bytes)];
-        if (bytes < SHARE_LISTED * total) return [];
-        const children = scopesAt(own, depth + 1);
+/** A tally's scopes, as a tree that opens where the bytes are. Empty if no name has a scope. */
+export function scopeTree({ total, ops, scopes }: Tally): Scope[] {
+  const byParent = groupBy(new Set([...ops.keys(), ...scopes.keys()]), ({ parent }) => parent);
+  const under = (parent: Origin | null): Scope[] =>
+    (byParent.get(parent) ?? [])
+      .flatMap((origin): Scope[] => {
+        const own = present([ops.get(origin), scopes.get(origin)]);
+        const [chunks, bytes] = [sumOf(own, ({ now }) => now.chunks), sumOf(own, ({ now }) => now.bytes)];
+        if (bytes < SHARE_LISTED * total.now.bytes) return [];
+        const children = under(origin);
         // A scope that has only one thing in it says nothing of its own.
         if (children[0]?.bytes === bytes) return children;
-        return [{ scope, chunks, bytes, children: bytes < SHARE_OPENED * total ? [] : children }];
+        const isOpened = bytes >= SHARE_OPENED * total.now.bytes;
+        return [{ scope: origin.path, chunks, bytes, children: isOpened ? children : [] }];
       })
-      .sort((a, b) => b.bytes - a.bytes);
-  };
-  return named.some(({ paths }) => paths.length > 1) ? scopesAt(named, 0) : [];
+      .sort((a, b) => b.bytes - a.bytes || (a.scope < b.scope ? -1 : 1));
+  return scopes.size > 0 ? under(null) : [];
 }
 
 /** A line of the tree as it is shown. Its name is what it adds to the scope above it. */

@@ -1,12 +1,6 @@
 import { sumOf } from "../../base/arrays.js";
-import {
-  type ChunkView,
-  countBySize,
-  type PlainChunk,
-  plainChunk,
-  splitIntoRegions,
-} from "../../model/chunks.js";
-import { liveBytes, type Snapshot } from "../../model/snapshot.js";
+import { type ChunkView, type PlainChunk, plainChunk, splitIntoRegions } from "../../model/chunks.js";
+import { liveBytes } from "../../model/snapshot.js";
 
 /** A stretch of the pool, and the live chunks in it. */
 export interface Stretch {
@@ -14,16 +8,6 @@ export interface Stretch {
   size: number;
   liveBytes: number;
   chunks: PlainChunk[];
-}
-
-/** Live chunks that share an op or, where there are no names, a size. */
-export interface Holder {
-  op: string | null;
-  size: number | null;
-  chunks: number;
-  bytes: number;
-  /** At a trace's peak of demand: the types and shapes of the largest, such as `float32[16,64]`. */
-  shapes?: string[];
 }
 
 /** A region counts as pinned when no more than this share of it is live. */
@@ -55,34 +39,6 @@ export function nearlyEmptyRegions(chunks: readonly ChunkView[]): Stretch[] {
   return regions
     .filter((region) => region.liveBytes <= region.size * PINNED_SHARE)
     .sort((a, b) => b.size - a.size);
-}
-
-/** Largest first. */
-export function holdersByOp(chunks: readonly Pick<ChunkView, "inUse" | "op" | "size">[]): Holder[] {
-  const holders = new Map<string | null, Holder>();
-  for (const { inUse, op, size } of chunks) {
-    if (!inUse) continue;
-    const holder = holders.get(op) ?? { op, size: null, chunks: 0, bytes: 0 };
-    holder.chunks++;
-    holder.bytes += size;
-    holders.set(op, holder);
-  }
-  return [...holders.values()].sort((a, b) => b.bytes - a.bytes || (String(a.op) < String(b.op) ? -1 : 1));
-}
-
-export function holdersBySize({ chunks, complete, inUseBySize }: Snapshot): Holder[] {
-  const counts = !complete && inUseBySize.length > 0 ? inUseBySize : countBySize(chunks ?? []);
-  return counts
-    .map(({ size, count }) => ({ op: null, size, chunks: count, bytes: size * count }))
-    .sort((a, b) => b.bytes - a.bytes);
-}
-
-/** By op, if the named chunks say as much as the sizes do. */
-export function holders(snapshot: Snapshot): Holder[] {
-  const chunks = snapshot.chunks ?? [];
-  const hasNames = chunks.some((chunk) => chunk.inUse && chunk.op !== null);
-  const counted = sumOf(snapshot.inUseBySize, ({ size, count }) => size * count);
-  return hasNames && liveBytes(chunks) >= counted ? holdersByOp(chunks) : holdersBySize(snapshot);
 }
 
 function stretchOf(chunks: ChunkView[]): Stretch {

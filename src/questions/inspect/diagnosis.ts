@@ -13,7 +13,8 @@ import { upToLastFailure } from "../../model/edit.js";
 import { type Problem, rangeOf, type Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
 import { peakDemand } from "../holders/peak.js";
-import { type Scope, scopeTree } from "../holders/scopes.js";
+import type { Scope } from "../holders/scopes.js";
+import type { Holder } from "../holders/tally.js";
 import { findLeaks, type LeakFinding } from "../leaks/leaks.js";
 import { caveats } from "../run/caveats.js";
 import {
@@ -27,7 +28,6 @@ import {
 } from "../run/evidence.js";
 import { completeDumps, type Pairing, pairSnapshots, withFailures } from "../run/pairing.js";
 import { mainTrace, peersOf, summarizeTrace, type TraceSummary } from "../run/trace-summary.js";
-import type { Holder } from "./blockers.js";
 import { failedWith, isAsRecorded, type Outcome, tryTrace } from "./outcome.js";
 import { findRemedies, type Remedies } from "./remedies.js";
 import { type Report, reportOf } from "./report.js";
@@ -302,10 +302,10 @@ function traceFigures(
   const { settings, sources } = resolveSettings(trace, choices);
   return {
     ...summarizeTrace(trace),
-    peakDemandBytes: peak.roundedBytes,
-    peakDemandEvent: peak.events,
+    peakDemandBytes: peak.peakBytes,
+    peakDemandEvent: peak.peakEvent,
     holders: peak.holders.slice(0, HOLDERS_KEPT),
-    scopes: scopeTree(peak.holders),
+    scopes: peak.scopes,
     demandCurve: peak.curve,
     settings,
     isAsRecorded: isAsRecorded(trace, choices),

@@ -1,9 +1,9 @@
 import { formatBytes } from "../../base/units.js";
-import { OLDER_THAN_TRACE } from "../../families/bfc/replayer/first-state.js";
 import { isSameRun } from "../../families/bfc/settings/reconcile.js";
 import { resolveSettings, type SettingChoices } from "../../families/bfc/settings/resolve.js";
 import type { Settings } from "../../families/bfc/settings/table.js";
 import { upToLastFailure } from "../../model/edit.js";
+import { OLDER_THAN_TRACE } from "../../model/origin.js";
 import { type Snapshot, snapshotOfState } from "../../model/snapshot.js";
 import { bytesAtStart, type Trace } from "../../model/trace.js";
 import { replay } from "../replay/replay.js";

@@ -9,10 +9,10 @@ import { firstEvents, inMemory, upToLastFailure } from "../../model/edit.js";
 import type { Trace } from "../../model/trace.js";
 import { limitToTry, searchLimits, worst } from "../fit/search/search.js";
 import { alwaysFits, bothDirections, workingLimit } from "../fit/search/trial.js";
-import { largestHolders, peakDemand } from "../holders/peak.js";
+import { peakDemand } from "../holders/peak.js";
+import type { Holder } from "../holders/tally.js";
 import { findLeaks, type Leak, type LeakFinding } from "../leaks/leaks.js";
 import { missesPeak } from "../run/trace-summary.js";
-import type { Holder } from "./blockers.js";
 
 // Advice comes unasked, so it must be quick: it looks this far into a trace, and settles for bounds early.
 const MAX_ADVICE_EVENTS = 500_000;
@@ -83,7 +83,7 @@ export function findRemedies(
     trace,
     ...peers.map((peer) => inMemory(upToLastFailure(firstEvents(peer, MAX_ADVICE_EVENTS)))),
   ];
-  const floors = all.map((each) => peakDemand(each).roundedBytes);
+  const floors = all.map((each) => peakDemand(each).peakBytes);
   const floor = Math.max(...floors, ...all.map((each) => each.start?.earlierPeak ?? 0));
   const atSameLimit = floor > settings.limit ? [] : remediesAtSameLimit(all, setup);
   const budget = SEARCH_BUDGET / all.length;
@@ -109,7 +109,7 @@ export function findRemedies(
     atSameLimit,
     higherLimit: higher && hasLines(higher) ? higher : null,
     mustGo,
-    holders: mustGo ? largestHolders(peak) : [],
+    holders: mustGo ? peak.holders.slice(0, 5) : [],
     leaks,
     obstacle: mustGo && obstacleText(mustGo, settings, limit !== null),
     notes: [

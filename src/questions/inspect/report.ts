@@ -8,7 +8,8 @@ import { type Tip, tipsFor } from "../../families/bfc/wording/tips.js";
 import { type ChunkView, largestFreeChunk, type PlainChunk } from "../../model/chunks.js";
 import type { OtherAllocator, PeakBuffer, Tensor } from "../../model/clues.js";
 import { type Problem, rangeOf, type Snapshot, type Total } from "../../model/snapshot.js";
-import { cheapestWindow, type Holder, holders, nearlyEmptyRegions, type Stretch } from "./blockers.js";
+import { type Holder, holdersOf } from "../holders/tally.js";
+import { cheapestWindow, nearlyEmptyRegions, type Stretch } from "./blockers.js";
 
 const HOLDERS_KEPT = 10;
 
@@ -95,7 +96,7 @@ export function reportOf(snapshot: Snapshot, targets = targetsOf(snapshot)): Rep
     bar: snapshot.bar,
     window: isFragmented && Number(largest) < request[1] ? cheapestWindow(whole, request[1]) : null,
     pinnedRegions: nearlyEmpty.filter((region) => region.liveBytes > 0),
-    holders: holders(snapshot).slice(0, HOLDERS_KEPT),
+    holders: holdersOf(snapshot).slice(0, HOLDERS_KEPT),
     tips: tipsFor(snapshot, cause, nearlyEmpty, targets),
     problems: snapshot.problems,
   };

@@ -1,9 +1,5 @@
-import {
-  OLDER_THAN_TRACE,
-  UNKNOWN_STRETCH,
-  UNKNOWN_STRETCH_LABEL,
-} from "../../families/bfc/replayer/first-state.js";
 import type { ChunkView } from "../../model/chunks.js";
+import { OLDER_THAN_TRACE, UNKNOWN_STRETCH, UNKNOWN_STRETCH_LABEL } from "../../model/origin.js";
 import { fromChunks, type Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
 import {

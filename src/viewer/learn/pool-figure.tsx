@@ -3,6 +3,7 @@ import { binStart } from "../../allocator/sizes.js";
 import { sumOf } from "../../base/arrays.js";
 import { plural } from "../../base/units.js";
 import { type ChunkView, splitIntoRegions } from "../../model/chunks.js";
+import { shortName } from "../../model/origin.js";
 import { exactSize, type Picture } from "../../teach/picture.js";
 
 export type Where = (address: number) => string;
@@ -88,7 +89,7 @@ function Chunk({
     <>
       <b>
         {inUse
-          ? (op?.split("/").at(-1) ?? "in use")
+          ? shortName(op ?? "in use")
           : freedAtCount
             ? `stamp ${freedAtCount}`
             : tag === "central_gap"

@@ -3,14 +3,13 @@ import { useState } from "preact/hooks";
 import { binStart } from "../../allocator/sizes.js";
 import { formatAddress, formatBytes, formatCount, plural } from "../../base/units.js";
 import type { BinTotals } from "../../model/chunks.js";
-import type { Holder } from "../../questions/inspect/blockers.js";
+import type { Holder } from "../../questions/holders/tally.js";
 import { addressesInTheWay, blockagesOf, type Report } from "../../questions/inspect/report.js";
 import { chunkAt, drawPool, FILLS, POOL_ROW_HEIGHT, POOL_ROWS, pointOf } from "../draw/pool-map.js";
 import { palette } from "../shell/theme.js";
 import { Swatch, useCanvas } from "../shell/widgets.js";
 import { type Client, useAnswer } from "../shell/worker-client.js";
-import type { MomentView } from "../worker/moment-view.js";
-import { CHUNK_KIND } from "../worker/moment-view.js";
+import { CHUNK_KIND, type MomentView } from "../worker/moment-view.js";
 import { ChunkFacts, Tooltip } from "./chunk-facts.js";
 
 const BLOCKERS_SHOWN = 200;

@@ -1,8 +1,7 @@
 import { groupBy, largestOf } from "../../base/arrays.js";
-import type { Labels } from "../../base/labels.js";
 import { formatBytes, formatCount, KiB } from "../../base/units.js";
-import { UNKNOWN_STRETCH_LABEL } from "../../families/bfc/replayer/first-state.js";
 import { stepText } from "../../model/chunks.js";
+import { type Origin, type TraceLabels, UNKNOWN_STRETCH_LABEL } from "../../model/origin.js";
 import { BEFORE_TRACE, type Placements } from "../../questions/replay/placements.js";
 import { CATEGORY_COUNT, DIMMED, OTHER, SIZE_RAMP, UNKNOWN } from "../draw/palette.js";
 
@@ -29,13 +28,13 @@ const LEAST_STEP_SHARE = 0.01;
 const STEPS_NAMED = 3;
 const SIZE_BOUNDS = [4, 64, KiB, 16 * KiB, 256 * KiB].map((kibibytes) => kibibytes * KiB);
 
-export function schemeOf(placements: Placements, labels: Labels, mode: ColourMode): Scheme {
+export function schemeOf(placements: Placements, labels: TraceLabels, mode: ColourMode): Scheme {
   return { op: byOp, step: byStep, size: bySize }[mode](placements, labels);
 }
 
 export function colouringOf(
   placements: Placements,
-  labels: Labels,
+  labels: TraceLabels,
   scheme: Scheme,
   search: string,
 ): Colouring {
@@ -69,20 +68,15 @@ function cached<T>(compute: (label: number) => T): (label: number) => T {
 }
 
 /** A model has hundreds of ops, but few kinds: `conv2d_3/Relu_1` is a Relu, and `gradients/layer_7` a layer. */
-function kindOf(op: string | undefined): string {
-  return (
-    op
-      ?.split("/")
-      .at(-1)
-      ?.replace(/(?:[_.:]\d{1,20}){1,10}$/, "") ?? ""
-  );
+function kindOf(origin: Origin | null): string {
+  return origin?.name.replace(/(?:[_.:]\d{1,20}){1,10}$/, "") ?? "";
 }
 
 /** The kinds that cover most of the picture get colours of their own. */
-function byOp(placements: Placements, labels: Labels): Scheme {
+function byOp(placements: Placements, labels: TraceLabels): Scheme {
   const areas = new Map<string, { area: number; colour: number }>();
   const entryOf = cached((label) => {
-    const kind = kindOf(labels.text(label));
+    const kind = kindOf(labels.origin(label));
     const entry = areas.get(kind) ?? { area: 0, colour: OTHER };
     areas.set(kind, entry);
     return entry;
@@ -102,7 +96,7 @@ function byOp(placements: Placements, labels: Labels): Scheme {
 }
 
 /** The steps that can be seen take the colours in turn, and the legend names the steps of each. */
-function byStep(placements: Placements, labels: Labels): Scheme {
+function byStep(placements: Placements, labels: TraceLabels): Scheme {
   const areas = new Map<number, number>();
   for (let at = 0; at < placements.length; at++) {
     const step = placements.start[at] === BEFORE_TRACE ? 0 : placements.step[at];

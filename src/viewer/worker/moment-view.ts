@@ -1,7 +1,7 @@
-import { UNKNOWN_STRETCH } from "../../families/bfc/replayer/first-state.js";
 import { type BinTotals, binTotals, type ChunkView, largestFreeChunk } from "../../model/chunks.js";
+import { UNKNOWN_STRETCH } from "../../model/origin.js";
 import type { Snapshot } from "../../model/snapshot.js";
-import { type Holder, holders } from "../../questions/inspect/blockers.js";
+import { type Holder, holdersOf } from "../../questions/holders/tally.js";
 import { addressesInTheWay, type Report } from "../../questions/inspect/report.js";
 
 const HOLDERS_SENT = 500;
@@ -43,7 +43,7 @@ export function momentView(
 ): MomentView {
   const chunks = snapshot.chunks ?? [];
   const inTheWay = report ? addressesInTheWay(report) : new Set<number>();
-  const all = demand ?? holders(snapshot);
+  const all = demand ?? holdersOf(snapshot);
   return {
     picture: pictureOf(chunks, inTheWay),
     complete: snapshot.complete,

@@ -5,16 +5,11 @@ import { roundDown, roundUp } from "../../../allocator/sizes.js";
 import type { AlignedEngine } from "../../../allocator/xla/aligned-engine.js";
 import type { Labels } from "../../../base/labels.js";
 import type { Layout } from "../../../model/layout.js";
+import { UNKNOWN_STRETCH, UNKNOWN_STRETCH_LABEL } from "../../../model/origin.js";
 import type { MidRunStart } from "../../../model/trace.js";
 import type { Settings } from "../settings/table.js";
 
 export const UNKNOWN_PIECES = 64;
-/** Stands in for the op of memory that was in use when a recording began. */
-export const OLDER_THAN_TRACE = "(memory older than the trace)";
-/** The op of a stretch of an inferred layout that the trace never touches. It may be many chunks, some of them free. */
-export const UNKNOWN_STRETCH = "(unknown: never touched by the trace)";
-/** No label of a trace has this index. */
-export const UNKNOWN_STRETCH_LABEL = -(2 ** 31);
 
 /** The chunks that are in use when a replay of a mid-run trace begins. One that did not fit is NONE. */
 export interface FirstState {

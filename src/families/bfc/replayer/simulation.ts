@@ -10,11 +10,12 @@ import { termsOf } from "../../../allocator/xla/rules.js";
 import { grown } from "../../../base/arrays.js";
 import { ALLOC, CLEAR_STATS, EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../../../model/events.js";
 import type { Layout, StartKind } from "../../../model/layout.js";
+import { OLDER_THAN_TRACE } from "../../../model/origin.js";
 import { bytesAtStart, type MidRunStart, type Trace } from "../../../model/trace.js";
 import type { Settings } from "../settings/table.js";
 import { type Checkpoint, checkpointOf } from "./checkpoint.js";
 import { engineFor } from "./engine-for.js";
-import { guessStart, layoutUnder, OLDER_THAN_TRACE, restoreStart, withUnknownLabel } from "./first-state.js";
+import { guessStart, layoutUnder, restoreStart, withUnknownLabel } from "./first-state.js";
 import { RecordedDevice, type RecordedOutcome } from "./recorded-device.js";
 
 /** A request that the simulated allocator could not serve, and the state it left. */

@@ -122,7 +122,7 @@ export type Preset = keyof typeof PRESETS;
 export const PRESET_NAMES = Object.keys(PRESETS) as Preset[];
 
 /** What a file shows of who wrote it. A machine's name and a slash may lead the allocator's. */
-export interface Origin {
+export interface Recorder {
   readonly allocator: string | null;
   readonly framework: Framework | null;
 }
@@ -134,7 +134,7 @@ export interface TargetChoices {
 }
 
 /** The targets that the user may be running. There are two for a GPU whose framework nothing shows. */
-export function targetsOf(origin: Origin, { preset, framework }: TargetChoices = {}): TargetName[] {
+export function targetsOf(origin: Recorder, { preset, framework }: TargetChoices = {}): TargetName[] {
   const suits = (target: TargetName, wanted = framework): boolean =>
     TARGETS[target].framework === (wanted ?? TARGETS[target].framework);
   if (preset !== undefined) {

@@ -1,8 +1,7 @@
 import { formatRange } from "../../../base/range.js";
 import { formatBytes, formatPercent, GiB, plural } from "../../../base/units.js";
 import type { OtherAllocator } from "../../../model/clues.js";
-import { rangeOf, type Snapshot } from "../../../model/snapshot.js";
-import { holdersBySize } from "../../../questions/inspect/blockers.js";
+import { pilesOf, rangeOf, type Snapshot } from "../../../model/snapshot.js";
 import { isHostAllocator } from "../settings/targets.js";
 
 /** No GPU has this much memory. */
@@ -136,15 +135,17 @@ function programText(snapshot: Snapshot): string | false {
 }
 
 function pileText(snapshot: Snapshot): string | false {
-  const [largest] = holdersBySize(snapshot);
+  const [largest] = pilesOf(snapshot);
   const inUse = rangeOf(snapshot, "bytesInUse")?.[1];
   if (
     !largest ||
     !inUse ||
-    !PILES.some(({ chunks, share }) => largest.chunks >= chunks && largest.bytes >= share * inUse)
+    !PILES.some(
+      ({ chunks, share }) => largest.count >= chunks && largest.size * largest.count >= share * inUse,
+    )
   )
     return false;
-  return `${plural(largest.chunks, "chunk")} of ${formatBytes(Number(largest.size))} each hold ${formatPercent(largest.bytes, inUse)} of the memory in use, which is how it looks when tensors are piling up. The activations of many equal layers or time steps look the same.`;
+  return `${plural(largest.count, "chunk")} of ${formatBytes(largest.size)} each hold ${formatPercent(largest.size * largest.count, inUse)} of the memory in use, which is how it looks when tensors are piling up. The activations of many equal layers or time steps look the same.`;
 }
 
 function isWholeArray(snapshot: Snapshot): boolean {

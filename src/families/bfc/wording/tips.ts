@@ -1,8 +1,8 @@
 import { roomToGrow } from "../../../allocator/growth.js";
 import { present, sumOf } from "../../../base/arrays.js";
 import { formatBytes, GiB } from "../../../base/units.js";
-import { rangeOf, type Snapshot } from "../../../model/snapshot.js";
-import { holdersBySize, type Stretch } from "../../../questions/inspect/blockers.js";
+import { pilesOf, rangeOf, type Snapshot } from "../../../model/snapshot.js";
+import type { Stretch } from "../../../questions/inspect/blockers.js";
 import {
   FRAMEWORK_NAMES,
   type Framework,
@@ -58,7 +58,7 @@ function hasLargeProgram({ snapshot }: Case): boolean {
 function dominantSize({ snapshot }: Case): number | null {
   const limit = mostMemory(snapshot);
   if (limit < GiB || limit === Infinity) return null;
-  const size = Number(holdersBySize(snapshot)[0]?.size);
+  const size = pilesOf(snapshot)[0]?.size ?? 0;
   return size > limit / 2 ? size : null;
 }
 

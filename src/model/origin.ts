@@ -1,0 +1,59 @@
+import type { Labels } from "../base/labels.js";
+
+/** Where a request came from: the last frame of a path, such as an op in its scopes. Equal paths share one object. */
+export interface Origin {
+  readonly name: string;
+  /** The whole path, as the framework writes it. */
+  readonly path: string;
+  readonly parent: Origin | null;
+}
+
+/** A trace's labels also tell the origin that an op's index stands for. */
+export interface TraceLabels extends Labels {
+  origin(op: number): Origin | null;
+}
+
+/** Stands in for the op of memory that was in use when a recording began. */
+export const OLDER_THAN_TRACE = "(memory older than the trace)";
+export const OLDER: Origin = { name: OLDER_THAN_TRACE, path: OLDER_THAN_TRACE, parent: null };
+/** The op of a stretch of an inferred layout that the trace never touches. It may be many chunks, some of them free. */
+export const UNKNOWN_STRETCH = "(unknown: never touched by the trace)";
+/** No label of a trace has this index. */
+export const UNKNOWN_STRETCH_LABEL = -(2 ** 31);
+
+/** Names may have any number of parts, and no model's scopes go deeper. */
+const MAX_DEPTH = 32;
+
+/** Origins, interned as a prefix tree. */
+export class Origins {
+  private readonly byPath = new Map<string, Origin>();
+
+  /** For a name whose scopes are parted by slashes, as TensorFlow's and XLA's are. */
+  ofName(name: string): Origin {
+    const known = this.byPath.get(name);
+    if (known) return known;
+    const scopes = name.split("/", MAX_DEPTH).slice(0, -1);
+    const parent = scopes.length > 0 ? this.ofName(scopes.join("/")) : null;
+    const origin = { name: name.slice(parent ? parent.path.length + 1 : 0), path: name, parent };
+    this.byPath.set(name, origin);
+    return origin;
+  }
+}
+
+/** For a source whose op names are such names. */
+export function withOrigins(labels: Labels): TraceLabels {
+  const origins = new Origins();
+  return {
+    text: (index) => labels.text(index),
+    step: (index) => labels.step(index),
+    origin(op) {
+      const name = labels.text(op);
+      return name === undefined ? null : origins.ofName(name);
+    },
+  };
+}
+
+/** The last frame of an op's name, for a place with little room. */
+export function shortName(op: string): string {
+  return new Origins().ofName(op).name;
+}

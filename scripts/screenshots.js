@@ -13,7 +13,7 @@ const browser = await launch();
 
 const page = await browser.newPage({ viewport: { width: 1200, height: 1140 }, reducedMotion: "reduce" });
 await page.goto(`${url}#example=0`);
-await page.getByText("The same settings work").first().waitFor();
+await page.getByText("Fix:").first().waitFor();
 await page.getByText("Safe from").first().waitFor();
 await page.screenshot({ path: "docs/images/page.png" });
 

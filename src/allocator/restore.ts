@@ -1,7 +1,7 @@
+import { type Extent, tileRegion } from "../base/extents.js";
 import type { Chunk } from "./chunks.js";
 import type { Engine } from "./engine.js";
 import { Growth, roomToGrow } from "./growth.js";
-import { type Extent, tileRegion } from "./layout.js";
 import type { AllocatorOptions } from "./options.js";
 import type { Pool } from "./pool.js";
 

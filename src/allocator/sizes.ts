@@ -20,8 +20,3 @@ export function binOf(size: number): number {
   if (size >= LAST_BIN_START) return BIN_COUNT - 1;
   return size < MIN_CHUNK_SIZE ? 0 : 31 - Math.clz32(size / MIN_CHUNK_SIZE);
 }
-
-/** The share of free memory that lies outside the largest free chunk. NaN when nothing is free. */
-export function fragmentationOf(freeBytes: number, largestFreeChunk: number): number {
-  return (freeBytes - largestFreeChunk) / freeBytes;
-}

@@ -68,3 +68,15 @@ export function formatPercent(part: number, whole = 1): string {
 export function formatAddress(address: number): string {
   return `0x${address.toString(16)}`;
 }
+
+export function roundUpTo(bytes: number, grain: number): number {
+  return Math.ceil(bytes / grain) * grain;
+}
+
+export function roundDownTo(bytes: number, grain: number): number {
+  return Math.floor(bytes / grain) * grain;
+}
+
+export function capitalized(text: string): string {
+  return text[0].toUpperCase() + text.slice(1);
+}

@@ -1,9 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { badOption, messageOf } from "../base/errors.js";
 import { parseSize } from "../base/units.js";
-import { CHOICE_NAMES, type SettingChoices } from "../families/bfc/settings/resolve.js";
-import { SETTING_NAMES, SETTINGS, type SettingName } from "../families/bfc/settings/table.js";
-import { FRAMEWORKS, PRESET_NAMES, type TargetChoices } from "../families/bfc/settings/targets.js";
+import { PRESET_NAMES } from "../families/families.js";
+import { CHOICE_NAMES, SETTING_NAMES, SETTINGS, type SettingName } from "../families/settings.js";
+import type { SettingChoices } from "../model/family.js";
+import { FRAMEWORKS } from "../model/recorder.js";
 import type { Until } from "../questions/holders/demand.js";
 
 export function sizeFlag(text: string): number {
@@ -48,9 +49,9 @@ export function pathFlag(text: string): string {
 }
 
 /** Commander's values for the settings' flags. `settingChoices` reads them. */
-export type SettingFlags = TargetChoices;
+export type SettingFlags = Pick<SettingChoices, "preset" | "framework">;
 
-function optionsOf(name: SettingName): Option[] {
+export function optionsOf(name: SettingName): Option[] {
   const setting = SETTINGS[name];
   const flag = setting.key.replaceAll("_", "-");
   switch (setting.kind) {

@@ -1,8 +1,8 @@
 import { badOption } from "../base/errors.js";
 import { MiB } from "../base/units.js";
 import type { DumpEncoding } from "../dump/codec.js";
-import type { SettingChoices } from "../families/bfc/settings/resolve.js";
 import { type TraceOutput, writeTrace } from "../formats/write.js";
+import type { SettingChoices } from "../model/family.js";
 import type { Trace } from "../model/trace.js";
 import { STANDARD_STREAM, writeTo } from "./files.js";
 import { withProgress } from "./progress.js";

@@ -19,7 +19,7 @@ import { asText } from "./terminal.js";
 
 const BAD_USAGE_OR_INPUT = 2;
 
-export function buildProgram(version: string): Command {
+function buildProgram(version: string): Command {
   const program = new Command("bfc-sim")
     .description("Simulate the BFC allocator behind TensorFlow's and JAX's GPU memory.")
     .version(version)

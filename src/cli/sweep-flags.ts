@@ -15,7 +15,7 @@ export function listFlag(
     if (to < from || step === 0 || extra !== undefined)
       throw new InvalidArgumentError("Write a range as FROM..TO:STEP, going up.");
     const length = Math.floor((to - from) / step + 1e-9) + 1;
-    checkGridSize(length);
+    checkGridSize([{ length }]);
     return Array.from({ length }, (_, index) => tidy(from + index * step));
   };
   return (text, earlier = []) => {

@@ -1,5 +1,5 @@
 import { parentPort, workerData } from "node:worker_threads";
-import type { Settings } from "../families/bfc/settings/table.js";
+import type { Settings } from "../families/settings.js";
 import { type SharedTrace, traceOfShared } from "../model/shared.js";
 import { type Search, searchLimits } from "../questions/fit/search/search.js";
 import { sweepRow } from "../questions/sweep/sweep.js";

@@ -1,9 +1,10 @@
-import { BIN_COUNT, binOf, fragmentationOf, MIN_CHUNK_SIZE } from "../allocator/sizes.js";
+import { BIN_COUNT, binOf, MIN_CHUNK_SIZE } from "../allocator/sizes.js";
 import { sumOf } from "../base/arrays.js";
+import { fragmentationOf } from "../base/extents.js";
 import { formatAddress, formatCount } from "../base/units.js";
-import type { BinTotals, ChunkView } from "../model/chunks.js";
-import { binTotals, largestFreeChunk, type SizedChunk } from "../model/chunks.js";
+import { type BinTotals, type ChunkView, largestFreeChunk, type SizedChunk } from "../model/chunks.js";
 import type { Problem } from "../model/snapshot.js";
+import { binTotals } from "./state.js";
 import type { StatedDump } from "./stated-dump.js";
 
 type Frame = StatedDump["frame"];
@@ -146,8 +147,9 @@ function hasEveryBin({ binSummary }: Frame): boolean {
 function binShortfalls(dump: Frame, sized: SizedChunk[]): BinTotals[] {
   if (!hasEveryBin(dump)) return [];
   return binTotals(sized)
-    .map(({ bin, chunks, chunksInUse, bytes, bytesInUse }) => ({
+    .map(({ bin, start, chunks, chunksInUse, bytes, bytesInUse }) => ({
       bin,
+      start,
       chunks: chunks - Number(dump.binSummary[bin].totalChunksInBin),
       chunksInUse: chunksInUse - Number(dump.binSummary[bin].totalChunksInUse),
       bytes: bytes - Number(dump.binSummary[bin].totalBytesInBin),

@@ -1,13 +1,13 @@
 import { create } from "@bufbuild/protobuf";
 import { HISTORY_LENGTH } from "../allocator/engine.js";
-import { fragmentationOf } from "../allocator/sizes.js";
-import { tagAt } from "../allocator/xla/ends.js";
 import { badInput } from "../base/errors.js";
+import { fragmentationOf } from "../base/extents.js";
 import { type MemoryDump, MemoryDumpSchema } from "../gen/tensorflow/bfc_memory_map_pb.js";
 import { type ChunkView, largestFreeChunk } from "../model/chunks.js";
 import { fromChunks, type Snapshot } from "../model/snapshot.js";
 import { dumpProblems } from "./consistency.js";
 import { binSummaryFields, chunkFields, chunkMessage, withoutDebugFields } from "./message.js";
+import { tagEnds } from "./state.js";
 import type { StatedDump } from "./stated-dump.js";
 
 export function snapshotOfDump(stated: StatedDump): Snapshot {
@@ -16,10 +16,7 @@ export function snapshotOfDump(stated: StatedDump): Snapshot {
   // A free chunk that is in no bin is the gap of a pool with two ends.
   const gap = problems.length === 0 && chunks.find(({ inUse }, at) => !inUse && bins[at] === -1);
   chunks.sort((a, b) => a.address - b.address);
-  if (gap) {
-    const ends = { base: 0, lowerEnd: gap.address, upperStart: gap.address + gap.size };
-    for (const chunk of chunks) chunk.tag = tagAt(ends, chunk.address);
-  }
+  if (gap) tagEnds(chunks, gap.address, gap.address + gap.size);
   markRegions(chunks);
   const history = historyOf(dump);
   const lastAction = chunks.reduce(

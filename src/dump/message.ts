@@ -1,14 +1,15 @@
 import { create } from "@bufbuild/protobuf";
 import { type AllocatorState, HISTORY_LENGTH } from "../allocator/engine.js";
-import { fragmentationOf } from "../allocator/sizes.js";
 import { type AllocatorView, viewOf } from "../allocator/view.js";
+import { fragmentationOf } from "../base/extents.js";
 import {
   type MemChunk,
   type MemoryDump,
   MemoryDumpSchema,
   type SnapShot,
 } from "../gen/tensorflow/bfc_memory_map_pb.js";
-import { binTotals, type ChunkView, eachChunkView, statedBin } from "../model/chunks.js";
+import type { ChunkView } from "../model/chunks.js";
+import { binTotals, eachChunkView, statedBin } from "./state.js";
 
 /** What goes into a dump. */
 export interface DumpOptions {

@@ -102,7 +102,7 @@ class FolderReader {
       else if (isNamed(path, RUN_FOLDER.progress)) progress = (await this.tryTo(path, textOf)) ?? "";
       else await this.readLog(path);
     }
-    const { isLogWhole, notes, cutShort } = readProgress(progress, log);
+    const { isLogWhole, ending, notes, cutShort } = readProgress(progress, log);
     const processes = await this.readProcesses();
     const traces = processes.flatMap(({ name, traces: own }) =>
       own.map(
@@ -113,6 +113,7 @@ class FolderReader {
           omitsFailures: !isLogWhole || this.snapshots > 0,
           cutShort: cutShort(name) ?? undefined,
           notes: [...trace.notes, ...notes],
+          cautions: [...(trace.cautions ?? []), ...notes],
         }),
       ),
     );
@@ -120,6 +121,7 @@ class FolderReader {
       const isClean = isLogWhole && this.snapshots === 0;
       this.remarks.unshift(
         ...present([
+          ending,
           ...notes,
           this.profiles.length > 0 && !this.hasLostProfile && NO_EVENTS,
           isClean && "Standard error was kept, and has no out-of-memory error.",

@@ -1,5 +1,5 @@
 import { BfcError } from "../base/errors.js";
-import type { SettingChoices } from "../families/bfc/settings/resolve.js";
+import type { SettingChoices } from "../model/family.js";
 import type { Trace } from "../model/trace.js";
 
 /** Something for the page to open. The command line embeds these as JSON, with each file in base64. */

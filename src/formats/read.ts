@@ -1,7 +1,7 @@
 import { checkChoice, checkKeys } from "../base/checks.js";
 import { badInput } from "../base/errors.js";
-import { inferSettings } from "../families/bfc/inference/infer-settings.js";
-import type { Trace } from "../model/trace.js";
+import { withInference } from "../families/families.js";
+import { noEvents, type Trace } from "../model/trace.js";
 import { type ByteSource, type Head, openInput } from "./byte-stream.js";
 import type { Contents, Format, ReaderOptions } from "./format.js";
 import { jsonLinesTrace } from "./json-lines.js";
@@ -72,21 +72,13 @@ export async function readContents(
   const named = options.format === undefined ? null : checkChoice("format", options.format, FORMAT_NAMES);
   const format = FORMATS.find(({ name }) => name === named) ?? formatOf(input.head);
   const contents = await format.read(input, options);
-  return { ...contents, traces: contents.traces.map(inferSettings) };
-}
-
-export function tracesOf({ traces, snapshots, remark }: Contents, name?: string): Trace[] {
-  if (traces.length > 0) return traces;
-  const instead = snapshots
-    ? ", only the state at one moment; inspect explains that, and --oom adds a log's failures to a profile"
-    : "";
-  throw badInput(
-    `${name ? `${name}: ` : ""}it holds no events to replay${instead}${remark ? `. ${remark}` : ""}`,
-  );
+  return { ...contents, traces: contents.traces.map(withInference) };
 }
 
 /** Reads a file in any trace format, plain or gzipped. There is one trace for each allocator in it. */
 export async function readTraces(source: ByteSource, options: ReadOptions = {}): Promise<Trace[]> {
   checkKeys(options, ["format"]);
-  return tracesOf(await readContents(source, options));
+  const { traces, snapshots, remark } = await readContents(source, options);
+  if (traces.length === 0) throw noEvents(snapshots, remark);
+  return traces;
 }

@@ -1,4 +1,5 @@
 import { present } from "../base/arrays.js";
+import { capitalized } from "../base/units.js";
 
 /** What `bfc-sim record` leaves in its folder. */
 export const RUN_FOLDER = {
@@ -20,6 +21,8 @@ export type LogState = "whole" | "elsewhere" | "unread";
 export interface RunProgress {
   /** Whether the log would show any failure that the job had. */
   isLogWhole: boolean;
+  /** How the job ended, unless it ended well. */
+  ending: string | null;
   /** What the folder lacks, in sentences. */
   notes: string[];
   /** Why a process's profile may stop before the job's work was done, as a clause; null if it does not. */
@@ -47,7 +50,7 @@ const LOG_ELSEWHERE =
 export const NO_EVENTS =
   "The profile has no memory events, so the job did not use BFC, or used it only in a process forked after the import. TensorFlow on a CPU needs --cpu, and JAX on a CPU has no BFC. On a GPU, leave TF_GPU_ALLOCATOR and XLA_PYTHON_CLIENT_ALLOCATOR unset.";
 
-const sentence = (clause: string): string => `${clause[0].toUpperCase()}${clause.slice(1)}.`;
+const sentence = (clause: string): string => `${capitalized(clause)}.`;
 
 /** Each line names its subject, and says what became of it. The last line about each counts. */
 function statesIn(text: string): Map<string, string[]> {
@@ -69,10 +72,9 @@ export function readProgress(text: string, log: LogState): RunProgress {
   const ending = endingOf(how, status, states.get(SUBJECTS.signal)?.[0]);
   const cut = states.get(SUBJECTS.log);
   const notes = present([
-    ending && sentence(ending),
     how === "killed" &&
       status === "SIGKILL" &&
-      "The system does that when the machine's own memory runs out.",
+      "The system sends SIGKILL when the machine's own memory runs out.",
     cut &&
       `The recording is incomplete: ${RUN_FOLDER.log} could not be written to its end${cut[1] ? ` (${cut[1]})` : ""}, so it cannot show whether the job ran out of memory.`,
     log === "unread" &&
@@ -86,6 +88,7 @@ export function readProgress(text: string, log: LogState): RunProgress {
       !cut &&
       (how === "exited" || how === "killed") &&
       (log === "whole" || (processes.length === 0 && log !== "unread")),
+    ending: ending && sentence(ending),
     notes: [...new Set(notes)],
     cutShort(process) {
       const [state, exception] = states.get(process) ?? [];

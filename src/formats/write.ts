@@ -1,5 +1,6 @@
-import { resolveSettings, type SettingChoices } from "../families/bfc/settings/resolve.js";
-import { pickSettings, SETTING_NAMES } from "../families/bfc/settings/table.js";
+import { resolveSettings } from "../families/families.js";
+import { pickSettings, SETTING_NAMES } from "../families/settings.js";
+import type { SettingChoices } from "../model/family.js";
 import type { Trace } from "../model/trace.js";
 import { writeChromeTrace } from "./writers/chrome-trace.js";
 import { writeJsonLines, writeTraceCsv } from "./writers/event-table.js";

@@ -2,11 +2,14 @@ import { utf8Of } from "../base/arrays.js";
 import { checkChoice, checkFlag, checkKeys } from "../base/checks.js";
 import { encodeMessage } from "../dump/codec.js";
 import { dumpOfSnapshot } from "../dump/dump-snapshot.js";
-import { CHOICE_NAMES, type SettingChoices } from "../families/bfc/settings/resolve.js";
+import { CHOICE_NAMES } from "../families/settings.js";
 import { TRACE_OUTPUTS, type TraceOutput, writeTrace } from "../formats/write.js";
+import { caveats } from "../model/caveats.js";
+import type { SettingChoices } from "../model/family.js";
 import { cutAt, type Until } from "../questions/holders/demand.js";
-import { caveats } from "../questions/run/caveats.js";
-import { type Input, named, Opened } from "./input.js";
+import { type Evidence, type OnNote, withSnapshot } from "../questions/run/evidence.js";
+import { chooseTrace, tracesIn } from "../questions/run/run.js";
+import { allNamed, gather, type Input } from "./input.js";
 
 const DUMP_OUTPUTS = { dump: "binary", "dump-json": "json", "dump-text": "text" } as const;
 
@@ -28,17 +31,20 @@ export interface ConvertOptions extends SettingChoices {
 }
 
 /** Writes a trace in another format, or a dump or a report as a dump. */
-export async function convert(input: Input, options: ConvertOptions): Promise<Uint8Array> {
+export async function convert(input: Input | readonly Input[], options: ConvertOptions): Promise<Uint8Array> {
   const isDump = isDumpFormat(checkChoice("to", options?.to, OUTPUT_FORMATS));
   checkKeys(options, [
     "to",
     "format",
     ...(isDump ? ["report", "debugFields"] : ["allocator", "until", ...CHOICE_NAMES]),
   ]);
-  const content = converted(
-    await Opened.from(named(input, "the input", options.format), options.report, true),
-    options,
+  const { format, report, allocator } = options;
+  const evidence = await gather(
+    allNamed(input, "the input", format),
+    { report, allocator },
+    { keepIds: true },
   );
+  const content = converted(evidence, options, () => {});
   return content instanceof Uint8Array ? content : utf8Of(content);
 }
 
@@ -46,20 +52,22 @@ export function isDumpFormat(format: OutputFormat): format is keyof typeof DUMP_
   return format in DUMP_OUTPUTS;
 }
 
-/** A trace comes in pieces, so that the command need never hold it whole. Its caveats join the input's notes. */
-export function converted(input: Opened, options: ConvertOptions): Uint8Array | Iterable<string> {
+/** A trace comes in pieces, so that the command need never hold it whole. */
+export function converted(
+  evidence: Evidence,
+  options: ConvertOptions,
+  onNote: OnNote,
+): Uint8Array | Iterable<string> {
   const { to, format, allocator, until, report, debugFields = true, ...choices } = options;
   if (isDumpFormat(to)) {
     checkFlag("debugFields", debugFields);
-    return input.withSnapshot((snapshot) =>
+    return withSnapshot(evidence, onNote, (snapshot) =>
       encodeMessage(dumpOfSnapshot(snapshot, debugFields), DUMP_OUTPUTS[to]),
     );
   }
-  const trace = cutAt(input.trace(allocator), until);
-  input.notes.push(...caveats(trace));
+  const trace = cutAt(chooseTrace(tracesIn(evidence), onNote).trace, until);
+  caveats(trace).forEach(onNote);
   if (to === "lifetimes")
-    input.notes.push(
-      "Lifetimes keep only sizes and order: no names, settings, alignments, ends or failed requests.",
-    );
+    onNote("Lifetimes keep only sizes and order: no names, settings, alignments, ends or failed requests.");
   return writeTrace(trace, to, choices);
 }

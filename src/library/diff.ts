@@ -3,7 +3,9 @@ import { badOption } from "../base/errors.js";
 import { allowedRise, guardRuns } from "../questions/diff/guard.js";
 import { checkComparable, compareSnapshots, type SnapshotDifference } from "../questions/diff/moments.js";
 import { compareTraces, type TraceDifference } from "../questions/diff/traces.js";
-import { type Input, type NamedInput, named, Opened } from "./input.js";
+import { type Evidence, type Given, withSnapshot } from "../questions/run/evidence.js";
+import { chooseTrace, tracesIn } from "../questions/run/run.js";
+import { allNamed, gather, type Input } from "./input.js";
 
 /** How to compare two inputs. */
 export interface DiffOptions {
@@ -21,42 +23,44 @@ export type Difference =
   ({ kind: "traces" } & TraceDifference) | ({ kind: "moments"; notes: string[] } & SnapshotDifference);
 
 /** Compares two traces by their demand, or two dumps or reports by their live chunks. */
-export async function diff(before: Input, after: Input, options: DiffOptions = {}): Promise<Difference> {
+export async function diff(
+  before: Input | readonly Input[],
+  after: Input | readonly Input[],
+  options: DiffOptions = {},
+): Promise<Difference> {
   checkKeys(options, ["failAbove", "allocator", "reportA", "reportB"]);
-  return diffNamed(named(before, "the first input"), named(after, "the second input"), options);
+  const inputs = [allNamed(before, "the first input"), allNamed(after, "the second input")];
+  return diffRuns((side, given) => gather(inputs[side], given), options);
 }
 
-/** A verbose log holds both. It is compared by its reports, unless `prefersTraces` or an option says otherwise. */
-export async function diffNamed(
-  before: NamedInput,
-  after: NamedInput,
+/** A verbose log holds both. It is compared by its reports, unless an option says otherwise. */
+export async function diffRuns(
+  open: (side: number, given: Given) => Promise<Evidence>,
   { failAbove, allocator, reportA, reportB }: DiffOptions,
-  prefersTraces = false,
 ): Promise<Difference> {
   if (failAbove !== undefined) allowedRise(failAbove, 0);
-  const both = [await Opened.from(before, reportA), await Opened.from(after, reportB)];
-  const [a, b] = both;
   const [asksForTraces, asksForReports] = [failAbove ?? allocator, reportA ?? reportB].map(
     (option) => option !== undefined,
   );
   if (asksForTraces && asksForReports)
     throw badOption("a threshold or an allocator is for traces, and a report's number is not");
-  const [haveTraces, haveSnapshots] = [
-    both.every(({ contents }) => contents.traces.length > 0),
-    both.every((each) => each.hasSnapshots),
-  ];
-  if (asksForTraces || (haveTraces && !asksForReports && (prefersTraces || !haveSnapshots))) {
-    if (failAbove !== undefined) {
-      const [earlier, later] = both.map((each) => each.traces(allocator));
-      return { kind: "traces", ...guardRuns(earlier, later, failAbove) };
-    }
-    const first = a.trace(allocator);
-    const twin = b.contents.traces.find(
-      (trace) => allocator === undefined && trace.allocator === first.allocator,
-    );
-    const { notes, ...difference } = compareTraces(first, twin ?? b.trace(allocator));
-    return { kind: "traces", ...difference, notes: [...a.notes, ...b.notes, ...notes] };
+  const both = [await open(0, { allocator, report: reportA }), await open(1, { allocator, report: reportB })];
+  const notes: string[] = [];
+  const onNote = (note: string): void => void notes.push(note);
+  const areLogs = both.every(
+    ({ snapshotCount, traces }) => snapshotCount > 0 && traces.every(({ trace }) => !trace.omitsFailures),
+  );
+  if (!asksForTraces && (asksForReports || areLogs || both.some(({ traces }) => traces.length === 0))) {
+    const [old, young] = both.map((each) => withSnapshot(each, onNote, checkComparable));
+    return { kind: "moments", ...compareSnapshots(old, young), notes };
   }
-  const [old, young] = both.map((each) => each.withSnapshot(checkComparable));
-  return { kind: "moments", ...compareSnapshots(old, young), notes: [...a.notes, ...b.notes] };
+  const [earlier, later] = both.map(tracesIn);
+  if (failAbove !== undefined) {
+    const [old, young] = [earlier, later].map((all) => all.map(({ trace }) => trace));
+    return { kind: "traces", ...guardRuns(old, young, failAbove) };
+  }
+  const first = chooseTrace(earlier, onNote).trace;
+  const twin = later.find(({ trace }) => trace.allocator === first.allocator) ?? chooseTrace(later, onNote);
+  const difference = compareTraces(first, twin.trace);
+  return { kind: "traces", ...difference, notes: [...notes, ...difference.notes] };
 }

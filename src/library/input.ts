@@ -1,107 +1,66 @@
-import { checkCount } from "../base/checks.js";
-import { badInput, badOption, located, quote } from "../base/errors.js";
-import { plural } from "../base/units.js";
+import { type BfcError, badOption, located } from "../base/errors.js";
+import { passingOver } from "../base/passed-over.js";
 import type { ByteSource } from "../formats/byte-stream.js";
 import type { Contents, ReaderOptions } from "../formats/format.js";
-import { readContents, tracesOf } from "../formats/read.js";
-import type { Snapshot } from "../model/snapshot.js";
+import { NothingInLog } from "../formats/log/log.js";
+import { readContents } from "../formats/read.js";
 import type { Trace } from "../model/trace.js";
-import { mainTrace } from "../questions/run/trace-summary.js";
+import { Evidence, type EvidenceOptions, type Given } from "../questions/run/evidence.js";
 
 /** A file's bytes, its text, or a stream of its bytes; or a trace. Text is the content, and never a path. */
-export type Input =
-  Uint8Array | ArrayBuffer | string | AsyncIterable<Uint8Array> | ReadableStream<Uint8Array> | Trace;
+export type Input = ByteSource | Trace;
 
-/** An input with a name for messages. The command makes these of its paths. */
-export class NamedInput {
-  readonly name: string;
-  readonly read: (options: ReaderOptions) => Promise<Contents>;
-
-  constructor(name: string, read: NamedInput["read"]) {
-    this.name = name;
-    this.read = read;
-  }
+/** An input with a name for messages. The command makes these of its paths, and the page of what is dropped. */
+export interface NamedInput {
+  name: string;
+  read(options: ReaderOptions): Promise<Contents>;
 }
 
 export function named(input: Input, name: string, format?: string): NamedInput {
-  return new NamedInput(name, async (options) => {
-    if (typeof (input as Trace)?.batches === "function") return { traces: [input as Trace] };
-    try {
-      return await readContents(input as ByteSource, { ...options, format });
-    } catch (error) {
-      throw located(error, name);
-    }
-  });
+  return {
+    name,
+    read: async (options) =>
+      typeof (input as Trace)?.batches === "function"
+        ? { traces: [input as Trace] }
+        : readContents(input as ByteSource, { ...options, format }).catch((error) =>
+            Promise.reject(located(error, name)),
+          ),
+  };
 }
 
-/** What an input holds, with one of its snapshots. */
-export class Opened {
-  readonly name: string;
-  /** Each choice that was made for the user. */
-  readonly notes: string[] = [];
-  contents: Contents = { traces: [] };
-  private readonly report: number | undefined;
-  private count = 0;
-  private kept: Snapshot | null = null;
-
-  private constructor(name: string, report: number | undefined) {
-    this.name = name;
-    this.report = report === undefined ? report : checkCount("a report's number", report);
-  }
-
-  static async from({ name, read }: NamedInput, report?: number, keepIds = false): Promise<Opened> {
-    const opened = new Opened(name, report);
-    const onSnapshot = (snapshot: Snapshot): void => {
-      if (++opened.count === (report ?? 1)) opened.kept = snapshot;
-    };
-    opened.contents = await read({ keepIds, onSnapshot });
-    return opened;
-  }
-
-  get hasSnapshots(): boolean {
-    return this.count > 0;
-  }
-
-  /** Works on the snapshot that was asked for, or else the first. */
-  withSnapshot<T>(work: (snapshot: Snapshot) => T): T {
-    const { name, count, report, kept } = this;
-    if (count === 0) throw badInput(`${name}: it holds no dump and no out-of-memory report`);
-    if (!kept) throw badOption(`${name}: there is no report ${report}; it has ${plural(count, "report")}`);
-    if (report === undefined && count > 1)
-      this.notes.push(`Using the first of the ${count} reports in ${name}.`);
-    try {
-      return work(kept);
-    } catch (error) {
-      throw located(error, name);
-    }
-  }
-
-  /** That allocator's trace, or else all. */
-  traces(allocator?: string): Trace[] {
-    return allocator === undefined ? tracesOf(this.contents, this.name) : [this.trace(allocator)];
-  }
-
-  trace(allocator?: string): Trace {
-    return chooseTrace(tracesOf(this.contents, this.name), this.name, allocator, (note) =>
-      this.notes.push(note),
-    );
-  }
+/** One input, or the several files of one run. */
+export function allNamed(input: Input | readonly Input[], name: string, format?: string): NamedInput[] {
+  const inputs: readonly Input[] = Array.isArray(input) ? input : [input];
+  if (inputs.length === 0) throw badOption(`${name} is an empty list`);
+  return inputs.map((each, at) => named(each, inputs.length > 1 ? `input ${at + 1}` : name, format));
 }
 
-/** The trace of one allocator, or the likeliest. A trace with no name takes the one that is asked for. */
-export function chooseTrace(
-  traces: Trace[],
-  name: string,
-  allocator: string | undefined,
-  onNote: (note: string) => void,
-): Trace {
-  const names = traces.map((trace) => trace.allocator).join(", ");
-  if (allocator === undefined) {
-    const trace = mainTrace(traces);
-    if (traces.length > 1) onNote(`Using ${trace.allocator}, of ${names}. --allocator picks another.`);
-    return trace;
+export interface GatherOptions extends EvidenceOptions, Pick<ReaderOptions, "keepIds"> {
+  /** Whether a damaged file is refused, even beside sound ones. */
+  isStrict?: boolean;
+}
+
+/** Reads inputs as the files of one run. One that cannot be read is passed over, unless none can. */
+export async function gather(
+  inputs: readonly NamedInput[],
+  given: Given,
+  options: GatherOptions = {},
+): Promise<Evidence> {
+  const evidence = new Evidence(given, { ...options, keepsAll: options.keepsAll || inputs.length > 1 });
+  const reading: ReaderOptions = {
+    keepIds: options.keepIds,
+    onSnapshot: (...found) => evidence.addSnapshot(...found),
+  };
+  const errors: BfcError[] = [];
+  const onError = (error: BfcError): void => {
+    if (options.isStrict && !(error instanceof NothingInLog)) throw error;
+    errors.push(error);
+  };
+  for (const { name, read } of inputs) {
+    const contents = await passingOver(name, evidence.passedOver, () => read(reading), onError);
+    evidence.addContents(name, contents?.traces ?? [], contents?.remark);
+    evidence.passedOver.push(...(contents?.passedOver ?? []));
   }
-  const trace = traces.find((candidate) => (candidate.allocator ?? allocator) === allocator);
-  if (!trace) throw badOption(`${name}: no allocator is named ${quote(allocator)}; it has ${names}`);
-  return { ...trace, allocator };
+  if (errors.length === inputs.length) throw errors[0];
+  return evidence;
 }

@@ -1,13 +1,12 @@
 import { checkKeys, checkText } from "../base/checks.js";
 import { badInput, badOption, located, quote } from "../base/errors.js";
-import { inferSettings } from "../families/bfc/inference/infer-settings.js";
-import { resolveSettings } from "../families/bfc/settings/resolve.js";
-import { namesIn, pickSettings, SETTING_NAMES, type Settings } from "../families/bfc/settings/table.js";
-import type { Framework } from "../families/bfc/settings/targets.js";
+import { resolveSettings, withInference } from "../families/families.js";
+import { namesIn, pickSettings, SETTING_NAMES, type Settings } from "../families/settings.js";
 import { EventRows } from "../formats/rows/event-rows.js";
 import { addToHeader, rowOf } from "../formats/rows/objects.js";
 import { withChoices } from "../formats/write.js";
 import { eventCells, headerObject } from "../formats/writers/event-table.js";
+import type { Framework } from "../model/recorder.js";
 import { checkTrace, NO_FACTS, type Trace } from "../model/trace.js";
 
 /** One event, as a row of JSON Lines has it. */
@@ -78,12 +77,12 @@ export function createTrace(rows: Iterable<TraceRow>, options: TraceOptions = {}
   const trace = out.build();
   // Options are a what-if where the rows come with settings of their own, and else say how the rows were recorded.
   if (namesIn(trace.settings).length > 0)
-    return withChoices(inferSettings({ ...trace, allocator: allocator ?? trace.allocator }), choices);
-  return inferSettings({
+    return withChoices(withInference({ ...trace, allocator: allocator ?? trace.allocator }), choices);
+  return withInference({
     ...trace,
     allocator: allocator ?? trace.allocator,
     framework: framework ?? trace.framework,
-    settings: pickSettings(settings, namesIn(settings)),
+    settings: pickSettings(settings),
   });
 }
 

@@ -1,8 +1,4 @@
-import { type Chunk, NONE } from "../allocator/chunks.js";
-import type { AllocatorState } from "../allocator/engine.js";
-import { BIN_COUNT, binOf } from "../allocator/sizes.js";
-import { viewOf } from "../allocator/view.js";
-import type { Tag } from "../allocator/xla/ends.js";
+import type { Tag } from "../families/types.js";
 
 /** A chunk as plain data, from an allocator, a dump or a log. What the source does not tell is null. */
 export interface ChunkView {
@@ -43,65 +39,12 @@ export type SizedChunk = Pick<ChunkView, "size" | "inUse" | "tag">;
 
 export interface BinTotals {
   bin: number;
+  /** The least size in it. */
+  start: number;
   chunks: number;
   chunksInUse: number;
   bytes: number;
   bytesInUse: number;
-}
-
-export function chunkView(state: AllocatorState, chunk: Chunk): ChunkView {
-  const { pool, labels, options, ends } = viewOf(state);
-  const { chunks } = pool;
-  const view: ChunkView = {
-    address: chunks.address(chunk),
-    size: chunks.size(chunk),
-    inUse: chunks.isInUse(chunk),
-    startsRegion: chunks.previous(chunk) === NONE,
-    requestedSize: chunks.requestedSize(chunk),
-    op: labels.text(chunks.op(chunk)) ?? null,
-    step: labels.step(chunks.step(chunk)) ?? null,
-    stepOrder: chunks.step(chunk),
-    actionCount: chunks.actionCount(chunk),
-    freedAtCount: options.timingCounter ? chunks.stamp(chunk) : null,
-  };
-  if (ends) view.tag = ends.tagOf(view.address);
-  return view;
-}
-
-/** Every chunk of an allocator, by address. */
-export function chunkViews(state: AllocatorState): ChunkView[] {
-  return [...eachChunkView(state)];
-}
-
-export function* eachChunkView(state: AllocatorState): Generator<ChunkView> {
-  const { pool } = viewOf(state);
-  for (const region of pool.regions) {
-    for (const chunk of pool.chunksOf(region)) yield chunkView(state, chunk);
-  }
-}
-
-/** TensorFlow's bin table, which counts a chunk under its size whether it is free or not. It leaves out the gap. */
-export function binTotals(chunks: Iterable<SizedChunk>): BinTotals[] {
-  const bins = Array.from(
-    { length: BIN_COUNT },
-    (_, bin): BinTotals => ({ bin, chunks: 0, chunksInUse: 0, bytes: 0, bytesInUse: 0 }),
-  );
-  for (const { size, inUse, tag } of chunks) {
-    if (tag === "central_gap") continue;
-    const totals = bins[binOf(size)];
-    totals.chunks++;
-    totals.bytes += size;
-    if (inUse) {
-      totals.chunksInUse++;
-      totals.bytesInUse += size;
-    }
-  }
-  return bins;
-}
-
-/** The bin that a dump or a report gives a chunk: -1 for one in use, and for the gap. */
-export function statedBin({ size, inUse, tag }: SizedChunk): number {
-  return inUse || tag === "central_gap" ? -1 : binOf(size);
 }
 
 export function largestFreeChunk(chunks: readonly SizedChunk[]): number {

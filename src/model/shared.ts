@@ -3,7 +3,7 @@ import { COLUMN_NAMES, COLUMNS, type Column, EventBatch } from "./events.js";
 import type { Trace } from "./trace.js";
 
 /** What decides a replay, in memory that threads share. Names and recorded addresses are left out. */
-export interface SharedTrace extends Pick<Trace, "start"> {
+export interface SharedTrace extends Pick<Trace, "family" | "start"> {
   events: Partial<EventBatch>;
 }
 
@@ -20,7 +20,11 @@ export function shareTrace(trace: Trace): SharedTrace {
     }
     [length, slotCount] = [length + batch.length, batch.slotCount];
   }
-  return { events: { ...columns, length, slotCount } as Partial<EventBatch>, start: trace.start };
+  return {
+    events: { ...columns, length, slotCount } as Partial<EventBatch>,
+    family: trace.family,
+    start: trace.start,
+  };
 }
 
 export function traceOfShared({ events, ...facts }: SharedTrace): Trace {

@@ -1,14 +1,12 @@
-import type { AllocatorState } from "../allocator/engine.js";
-import { roundUp } from "../allocator/sizes.js";
-import { viewOf } from "../allocator/view.js";
-import { endFor, type PoolEnd } from "../allocator/xla/rules.js";
 import { sumOf } from "../base/arrays.js";
 import type { Range } from "../base/range.js";
-import type { Framework } from "../families/bfc/settings/targets.js";
+import type { Settings } from "../families/settings.js";
+import type { PoolEnd } from "../families/types.js";
 import type { MemoryDump } from "../gen/tensorflow/bfc_memory_map_pb.js";
-import { type BinTotals, type ChunkView, chunkViews, countBySize } from "./chunks.js";
+import { type BinTotals, type ChunkView, countBySize } from "./chunks.js";
 import type { Clues } from "./clues.js";
 import { occupancyBar } from "./occupancy.js";
+import type { Recorder } from "./recorder.js";
 
 /** Totals that a log may give to a few digits only. `unallocatedBytes` is the limit less the pool. */
 export type Total = "limit" | "bytesInUse" | "poolBytes" | "peakBytesInUse" | "largestAllocSize";
@@ -26,13 +24,11 @@ export interface SizeCount {
 }
 
 /** A pool at one moment, from a dump, a log or a simulation. What the source does not tell is null. */
-export interface Snapshot {
+export interface Snapshot extends Recorder {
   readonly source: "dump" | "log" | "simulation";
   /** Where a report starts in its log. */
   readonly line: number | null;
-  readonly allocator: string | null;
-  readonly framework: Framework | null;
-  /** The request that failed, rounded up to 256. Old logs give it to a few digits only. */
+  /** The request that failed, rounded up. Old logs give it to a few digits only. */
   readonly request: Range | null;
   readonly op: string | null;
   /** Whether that request is known to have failed here. A user may ask about any other. */
@@ -44,8 +40,8 @@ export interface Snapshot {
   readonly limit: number | null;
   /** Whether the user has put that limit in place of the one that the run had. */
   readonly isLimitSupposed: boolean;
-  readonly allowGrowth: boolean | null;
-  readonly garbageCollection: boolean | null;
+  /** The other settings that the source shows. */
+  readonly settings: Partial<Settings>;
   readonly bytesInUse: number | null;
   readonly poolBytes: number | null;
   readonly peakBytesInUse: number | null;
@@ -76,6 +72,7 @@ export interface Snapshot {
 
 export const BLANK_SNAPSHOT: Snapshot = {
   source: "log",
+  family: "bfc",
   line: null,
   allocator: null,
   framework: null,
@@ -88,8 +85,7 @@ export const BLANK_SNAPSHOT: Snapshot = {
   clues: {},
   limit: null,
   isLimitSupposed: false,
-  allowGrowth: null,
-  garbageCollection: null,
+  settings: {},
   bytesInUse: null,
   poolBytes: null,
   peakBytesInUse: null,
@@ -104,10 +100,6 @@ export const BLANK_SNAPSHOT: Snapshot = {
   history: [],
   problems: [],
 };
-
-export function exactRequest(bytes: number): Range {
-  return [roundUp(bytes), roundUp(bytes)];
-}
 
 /** A total as far as it is known: exactly, within bounds, or not at all. */
 export function rangeOf(snapshot: Snapshot, total: Total): Range | null {
@@ -132,32 +124,6 @@ export function fromChunks(chunks: readonly ChunkView[]): Snapshot {
     poolBytes: sumOf(chunks, (chunk) => chunk.size),
     padding: [padding, padding],
     bar: occupancyBar(chunks),
-  };
-}
-
-export function snapshotOfState(
-  state: AllocatorState,
-  failure?: { requestedBytes: number; op: string | null; collective?: boolean },
-): Snapshot {
-  const allocator = viewOf(state);
-  const { name, limit, allowGrowth, garbageCollection, rules, timingCounter } = allocator.options;
-  const { peakBytesInUse, numAllocs, largestAllocSize } = allocator.stats();
-  return {
-    ...fromChunks(chunkViews(state)),
-    source: "simulation",
-    allocator: name,
-    request: failure ? exactRequest(failure.requestedBytes) : null,
-    op: failure?.op ?? null,
-    hasFailed: failure !== undefined && !timingCounter,
-    isTwoEnded: rules !== "classic",
-    requestEnd: failure && rules !== "classic" ? endFor(rules, failure.collective ?? false) : null,
-    limit,
-    allowGrowth,
-    garbageCollection,
-    peakBytesInUse,
-    numAllocs,
-    largestAllocSize,
-    lastAction: allocator.actionCount,
   };
 }
 

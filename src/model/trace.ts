@@ -1,11 +1,11 @@
-import type { Extent } from "../allocator/layout.js";
 import { sumOf } from "../base/arrays.js";
-import { badOption } from "../base/errors.js";
-import type { Settings } from "../families/bfc/settings/table.js";
-import type { Framework } from "../families/bfc/settings/targets.js";
+import { type BfcError, badInput, badOption } from "../base/errors.js";
+import type { Extent } from "../base/extents.js";
+import type { Settings } from "../families/settings.js";
+import type { Layout } from "../families/types.js";
 import type { EventBatch } from "./events.js";
-import type { Layout } from "./layout.js";
 import type { TraceLabels } from "./origin.js";
+import type { Recorder } from "./recorder.js";
 
 /** An allocation older than the trace, known because the trace frees it. */
 export interface StartBlock {
@@ -31,20 +31,14 @@ export interface MidRunStart {
   readonly unexplainedEvent?: number;
 }
 
-export type RecordedRegion = Extent;
-
 /** What a file says about a trace, besides its events. */
-export interface TraceFacts {
-  /** The allocator's name, if the file gives one. */
-  readonly allocator: string | null;
-  /** Who recorded it, if the file shows. */
-  readonly framework: Framework | null;
+export interface TraceFacts extends Recorder {
   /** Settings that the file states, or that its addresses prove. */
   readonly settings: Partial<Settings>;
   /** Best guesses at the rest. */
   readonly assumedSettings: Partial<Settings>;
   /** The regions that the device gave, in order, where the file lists them. */
-  readonly recordedRegions: readonly RecordedRegion[];
+  readonly recordedRegions: readonly Extent[];
   /** Null when the trace begins with a fresh allocator. */
   readonly start: MidRunStart | null;
   /** Whether the recorder leaves failed requests out, as the profiler does. */
@@ -55,6 +49,8 @@ export interface TraceFacts {
   readonly cutShort?: string;
   /** What a user should know about how far to trust the trace. */
   readonly notes: readonly string[];
+  /** Those of the notes that change what the user should do. */
+  readonly cautions?: readonly string[];
 }
 
 /** The history of one allocator. Pass it to `replay`. */
@@ -70,6 +66,7 @@ export interface Trace extends TraceFacts {
 }
 
 export const NO_FACTS: TraceFacts = {
+  family: "bfc",
   allocator: null,
   framework: null,
   settings: {},
@@ -87,4 +84,9 @@ export function checkTrace(trace: Trace): Trace {
 
 export function bytesAtStart({ start }: TraceFacts): number {
   return start ? start.unknownBytes + sumOf(start.blocks, (block) => block.chunkBytes) : 0;
+}
+
+export function noEvents(snapshots = 0, remark = ""): BfcError {
+  const instead = snapshots > 0 ? ", only the state at one moment; inspect explains that" : "";
+  return badInput(`it holds no events to replay${instead}${remark && `. ${remark}`}`);
 }

@@ -1,5 +1,5 @@
 import { KiB, MiB } from "../base/units.js";
-import type { SettingChoices } from "../families/bfc/settings/resolve.js";
+import type { SettingChoices } from "../model/family.js";
 
 /** A few sentences, and then the operations that show them. */
 export interface Part {

@@ -1,14 +1,16 @@
 import { binOf } from "../allocator/sizes.js";
-import { viewOf } from "../allocator/view.js";
+import { type AllocatorView, viewOf } from "../allocator/view.js";
 import { formatAddress, formatCount, GiB } from "../base/units.js";
 import { deviceFor } from "../families/bfc/replayer/engine-for.js";
 import type { Simulation } from "../families/bfc/replayer/simulation.js";
-import { resolveSettings, type SettingChoices } from "../families/bfc/settings/resolve.js";
-import type { Settings } from "../families/bfc/settings/table.js";
+import { startSimulation } from "../families/bfc/replayer/start.js";
+import { resolveSettings } from "../families/families.js";
+import type { Settings } from "../families/settings.js";
 import type { ChunkView } from "../model/chunks.js";
 import { CLEAR_STATS, FAILED_ALLOC, FREE, FRONTIER } from "../model/events.js";
+import type { SettingChoices } from "../model/family.js";
 import type { Trace } from "../model/trace.js";
-import { type ReplayOptions, startSimulation } from "../questions/replay/replay.js";
+import type { ReplayOptions } from "../questions/replay/replay.js";
 import { type DecisionKind, Narrator, type Told } from "./narrator.js";
 import { parseOperations } from "./operations.js";
 import { exactSize, type Picture, pictureOfChunks } from "./picture.js";
@@ -47,8 +49,13 @@ export class Story {
     this.trace = trace;
     this.where = where;
     this.narrator = narrator;
-    this.simulation = startSimulation(trace, { ...options, observer: narrator }, (allocator) =>
-      narrator.attach(allocator),
+    const { settings, isWhatIf } = resolveSettings(trace, options);
+    const onStart = (allocator: AllocatorView): void => narrator.attach(allocator);
+    this.simulation = startSimulation(
+      trace,
+      settings,
+      { ...options, observer: narrator, onStart },
+      !isWhatIf,
     );
   }
 

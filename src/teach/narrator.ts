@@ -1,16 +1,16 @@
 import { NONE } from "../allocator/chunks.js";
 import { roomToGrow } from "../allocator/growth.js";
-import { endOf } from "../allocator/layout.js";
 import type { AllocatorObserver } from "../allocator/observer.js";
 import { BIN_COUNT, binOf, binStart, MIN_CHUNK_SIZE } from "../allocator/sizes.js";
 import { splitReason } from "../allocator/split-rule.js";
 import type { AllocatorView } from "../allocator/view.js";
 import { endFor } from "../allocator/xla/rules.js";
 import { present } from "../base/arrays.js";
-import { HEADLINES } from "../families/bfc/verdict/verdict.js";
-import { causeOf } from "../families/bfc/wording/cause.js";
-import { type ChunkView, chunkViews } from "../model/chunks.js";
-import { snapshotOfState } from "../model/snapshot.js";
+import { endOf } from "../base/extents.js";
+import { chunkViews, snapshotOfState } from "../dump/state.js";
+import { HEADLINES } from "../families/bfc/wording/cause.js";
+import type { ChunkView } from "../model/chunks.js";
+import { reportOf } from "../questions/inspect/report.js";
 import { exactSize } from "./picture.js";
 
 export type DecisionKind =
@@ -209,7 +209,7 @@ export class Narrator implements AllocatorObserver {
 
   onFailure(bytes: number): void {
     this.say("fail", () => {
-      const { verdict, explanation } = causeOf(
+      const { verdict, explanation } = reportOf(
         snapshotOfState(this.allocator, { requestedBytes: bytes, op: null }),
       );
       if (verdict === "fits") return "It fails: every chunk that is large enough was freed too late for it.";

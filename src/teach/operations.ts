@@ -1,7 +1,7 @@
 import { BfcError, messageOf, quote } from "../base/errors.js";
 import { parseSize } from "../base/units.js";
-import type { SettingChoices } from "../families/bfc/settings/resolve.js";
 import { TraceBuilder } from "../model/builder.js";
+import type { SettingChoices } from "../model/family.js";
 import type { Trace } from "../model/trace.js";
 import { replay } from "../questions/replay/replay.js";
 

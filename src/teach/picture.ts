@@ -1,7 +1,8 @@
 import type { AllocatorState } from "../allocator/engine.js";
 import { binOf } from "../allocator/sizes.js";
 import { formatBytes, formatCount, KiB } from "../base/units.js";
-import { type ChunkView, chunkViews } from "../model/chunks.js";
+import { chunkViews } from "../dump/state.js";
+import type { ChunkView } from "../model/chunks.js";
 
 const MOST_CHUNKS = 40;
 const NEIGHBOURS = 3;

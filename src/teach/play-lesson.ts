@@ -1,5 +1,5 @@
 import { MiB } from "../base/units.js";
-import type { SettingChoices } from "../families/bfc/settings/resolve.js";
+import type { SettingChoices } from "../model/family.js";
 import { dumpExhibit, logExhibit } from "./exhibits.js";
 import type { Lesson } from "./lessons.js";
 import { type Step, storyOfOperations } from "./narrate.js";

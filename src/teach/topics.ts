@@ -2,12 +2,11 @@ import type { AllocatorState } from "../allocator/engine.js";
 import { GROWTH_RULE_TEXT } from "../allocator/growth.js";
 import { binOf } from "../allocator/sizes.js";
 import { sumOf } from "../base/arrays.js";
+import { snapshotOfState } from "../dump/state.js";
 import { verdictOf } from "../families/bfc/verdict/verdict.js";
-import { snapshotOfState } from "../model/snapshot.js";
 import type { Step } from "./narrate.js";
 import { exactSize } from "./picture.js";
-import type { Question, QuestionKind } from "./questions.js";
-import { decisionOf, questionsAbout } from "./questions.js";
+import { decisionOf, type Question, type QuestionKind, questionsAbout } from "./questions.js";
 
 /** The kinds of problem that a quiz can have. */
 export const TOPICS = ["bin", "address", "split", "merge", "fit", "growth", "fragmentation"] as const;

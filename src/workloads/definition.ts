@@ -1,4 +1,4 @@
-import type { Settings } from "../families/bfc/settings/table.js";
+import type { Settings } from "../families/settings.js";
 import type { TraceBuilder } from "../model/builder.js";
 import type { RandomSource } from "./random-source.js";
 

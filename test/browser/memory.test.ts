@@ -17,9 +17,7 @@ async function downloaded(page) {
 test("a dropped profile and log give the verdict, the advice and what is in the way", async () => {
   const page = await view();
   await drop(page, { "run.log": readFileSync(log), profile: readFileSync(profile) });
-  await textOf(part(page, "Verdict")).toMatch(
-    /^Fragmentation.*The same settings work with a limit of 162 MiB/,
-  );
+  await textOf(part(page, "Verdict")).toMatch(/^Fragmentation.*Fix: a limit of 162 MiB/);
   await textOf(part(page, "Moment")).toMatch(
     /After 17,009 events.*The request 36 MiB Largest hole 33.5 MiB.*In the way: 6 chunks/,
   );

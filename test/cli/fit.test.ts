@@ -19,7 +19,8 @@ test("a failed request changes the answer that a profile alone gives", () => {
 
 test.each([
   ["replay", died, "--oom", log],
-  ["inspect", log, died],
+  ["replay", log, died],
+  ["inspect", log, died, "--details"],
 ])("%s names the settings that get past a failure", (...args) => {
   const { stdout } = cli([...args, "--preset", "tf-gpu-growth"]);
   expect(stdout).toContain("export TF_FORCE_GPU_ALLOW_GROWTH=false\n");
@@ -61,7 +62,7 @@ test("a sweep prints CSV", () => {
 
 test("too large a grid is refused before the trace is opened", () => {
   const run = cli(["sweep", "no-such-file", "--limit", "1..6000:1", "--gc", "on,off"]);
-  expect([run.status, run.stderr]).toEqual([2, expect.stringContaining("24,000 settings")]);
+  expect([run.status, run.stderr]).toEqual([2, expect.stringContaining("12,000 settings")]);
 });
 
 test("Ctrl-C ends a long sweep", async () => {

@@ -12,14 +12,14 @@ const dump = encodeDump(poolOf("aa.b..c"));
 const withoutPrefixes = (text) => text.replace(/^\S+ \S+ [IW] \S+\] /gm, "");
 
 test("the verdict comes first, and the trace names what is in the way", () => {
-  const { stdout } = cli(["inspect", example("unet-oom.log"), example("unet-oom.xplane.pb.gz")]);
+  const { stdout } = cli(["inspect", example("unet-oom.log"), example("unet-oom.xplane.pb.gz"), "--details"]);
   expect(stdout).toMatch(/^Fragmentation/);
   expect(stdout).toMatch(/288 KiB .*float32\[3,3,64,128\] +adam\//);
 });
 
 test("a retry is folded for people, and kept for programs", () => {
   const log = gzipSync(formatOomLog(poolOf("aa.b..c"), 3072).repeat(3));
-  expect(inspect(log).stdout.match(/^Fragmentation|repeated 2 times/gm)).toEqual([
+  expect(inspect(log, "--details").stdout.match(/^Fragmentation|repeated 2 times/gm)).toEqual([
     "Fragmentation",
     "repeated 2 times",
   ]);

@@ -46,7 +46,7 @@ test.each(recordings.filter(({ expected }) => expected.failures.length > 0))(
     );
     for (const [at, { dump }] of expected.failures.entries()) {
       expect(layoutOf(snapshots[at].chunks)).toEqual(layoutOf(decodeDump(read(dump)).chunk));
-      expect(snapshots[at].allowGrowth).toBe(expected.allow_growth);
+      expect(snapshots[at].settings.allowGrowth).toBe(expected.allow_growth);
     }
   },
 );

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { diagnose } from "../../src/questions/inspect/diagnosis.js";
+import { foldedInspection } from "../../src/questions/inspect/inspection.js";
 import { reportOf } from "../../src/questions/inspect/report.js";
 import { readSource } from "../../src/viewer/worker/read-source.js";
 import { cli, fixture, readJson, scratch, traceOf } from "../support/files.js";
@@ -114,7 +115,13 @@ test.each([
   ["ResourceExhaustedError: failed to allocate memory [Op:Mul]", [{ op: "Mul", requestedBytes: null }]],
   [
     "Out of host memory while trying to allocate 4096 bytes.",
-    [{ advice: expect.arrayContaining([expect.stringContaining("HOST_MEMORY_LIMIT_GB")]) }],
+    [
+      {
+        tips: expect.arrayContaining([
+          expect.objectContaining({ text: expect.stringContaining("HOST_MEMORY_LIMIT_GB") }),
+        ]),
+      },
+    ],
   ],
   ["Out of memory allocating 4096 bytes.", [{ otherAllocator: "host" }]],
   [
@@ -165,7 +172,9 @@ test.each([
     [
       {
         verdict: "exhaustion",
-        advice: expect.arrayContaining([expect.stringMatching(/One tensor of 8 GiB.*data set/)]),
+        tips: expect.arrayContaining([
+          expect.objectContaining({ text: expect.stringMatching(/One tensor of 8 GiB.*data set/) }),
+        ]),
       },
     ],
   ],
@@ -186,11 +195,23 @@ test.each([
   ["Buffer 14:\n\tSize: 2.00MiB\n\tBuffer 15:\n\tSize: 1.00MiB\n", [{ peakBuffers: [] }]],
   [
     "model.load_weights(path)\nInternalError: Dst tensor is not initialized.",
-    [{ advice: expect.arrayContaining([expect.stringContaining("batch size plays no part")]) }],
+    [
+      {
+        tips: expect.arrayContaining([
+          expect.objectContaining({ text: expect.stringContaining("batch size plays no part") }),
+        ]),
+      },
+    ],
   ],
   [
     "XLA backend allocating 1073741824 bytes on device 0 for BFCAllocator.\nOut of memory while trying to allocate 2.00GiB.",
-    [{ advice: expect.arrayContaining([expect.stringContaining("unlikely to be enough")]) }],
+    [
+      {
+        tips: expect.arrayContaining([
+          expect.objectContaining({ text: expect.stringContaining("unlikely to be enough") }),
+        ]),
+      },
+    ],
   ],
 ])("the lines around a failure are used: %#", async (text, expected) => {
   expect((await pasted(text)).reports).toMatchObject(expected);
@@ -237,7 +258,7 @@ test("a pasted trace and a pasted log are two files, and two pasted logs are one
     [stats, csv, tensor("64")],
   ]) {
     const files = texts.map((text) => ({ name: "Pasted text", bytes: new Blob([text]), isPasted: true }));
-    const { diagnosis } = diagnose(await readSource({ name: "Pasted text", files }, () => {}));
+    const diagnosis = foldedInspection(diagnose(await readSource({ name: "Pasted text", files }, () => {})));
     expect(diagnosis).toMatchObject({
       traces: [{ events: 1 }],
       reports: [{ bytesInUse: 2048, requestedBytes: 256 }],
@@ -252,8 +273,8 @@ test.each([
   ["Assets written to: saved_model/assets\n    model.fit(x)", false],
   ['  File "saved_model/load.py", line 704, in _call_attribute', false],
 ])("the call that failed shows whether weights were being loaded: %#", async (traceback, isLoading) => {
-  const [{ advice }] = (await pasted(`${traceback}\nInternalError: Dst tensor is not initialized.`)).reports;
-  expect(advice.join().includes("batch size plays no part")).toBe(isLoading);
+  const [{ tips }] = (await pasted(`${traceback}\nInternalError: Dst tensor is not initialized.`)).reports;
+  expect(tips.some(({ text }) => text.includes("batch size plays no part"))).toBe(isLoading);
 });
 
 test("a report that has lost its header takes the request from its bin's line", async () => {

@@ -121,7 +121,7 @@ test("an earlier peak leads, and no limit below it is offered", () => {
 });
 
 test("a run that died gets its holders, and remedies that say how far they reach", () => {
-  const { prose } = cli([job("leak/oom.log.gz"), job("leak/oom.xplane.pb.gz")]);
+  const { prose } = cli([job("leak/oom.log.gz"), job("leak/oom.xplane.pb.gz"), "--details"]);
   expect(prose).toMatch(/Largest holders.{0,80}head_1\/BiasAdd/);
   expect(prose).toContain("only known to get that far");
 });

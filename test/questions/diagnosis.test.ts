@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { formatOomLog } from "bfc-sim";
 import { expect, test } from "vitest";
-import { addressesInTheWay, blockagesOf } from "../../src/questions/inspect/report.js";
+import { addressesInTheWay, blockagesOf } from "../../src/questions/inspect/wording/report.js";
 import { cli, corpus, example, fixture, hasCorpus, scratch } from "../support/files.js";
 import { dropped } from "../support/session.js";
 import { poolOf } from "../support/snapshots.js";
@@ -24,7 +24,7 @@ test.each([
     outcome: { state: "fails", failure: { verdict: "fragmentation" } },
   });
   expect(diagnosis.reports.map(({ verdict, repeats }) => [verdict, repeats])).toEqual(
-    diagnosis.reports.map(() => ["fragmentation", []]),
+    diagnosis.reports.map(() => ["fragmentation", 0]),
   );
 });
 
@@ -80,7 +80,7 @@ test("retries are folded, and no later failure is lost", async () => {
   const others = Array.from({ length: 220 }, (_, extra) => report("aa.b..c", 4096 + 256 * extra)).join("");
   const { reports } = (await dropped([["log", report("aa.b..c", 3072).repeat(200) + others]])).diagnosis;
   expect(reports.map(({ verdict }) => verdict)).toEqual(["fragmentation", ...Array(220).fill("exhaustion")]);
-  expect(reports[0].repeats).toHaveLength(199);
+  expect(reports[0].repeats).toBe(199);
 });
 
 test("a dump takes its figures from the log of the same moment", () => {

@@ -4,9 +4,9 @@ import { gunzipSync } from "node:zlib";
 import { findLimits, readTraces, replay, workload } from "bfc-sim";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Prober } from "../../src/families/bfc/prober/probe.js";
+import { BfcProber } from "../../src/families/bfc/prober/probe.js";
 import { DEFAULT_SETTINGS } from "../../src/families/bfc/settings/table.js";
-import { worstFit } from "../../src/questions/fit/fit.js";
+import { worstLimits } from "../../src/questions/fit/fit.js";
 import { searchLimits } from "../../src/questions/fit/search/search.js";
 import { corpus, hasCorpus, readJson, traceOf } from "../support/files.js";
 import { NaiveModel } from "../support/naive-model.js";
@@ -131,13 +131,16 @@ test("of several traces, the worst of each figure is reported", async () => {
   const fits = [await traceOf(csvOfSteps(PARADOX)), await traceOf("event,id,bytes\nalloc,a,2560\n")].map(
     (trace) => findLimits(trace),
   );
-  expect(worstFit(fits).preallocated).toMatchObject({
+  expect(worstLimits(fits.map((one) => one.preallocated))).toMatchObject({
     lowerBound: 2560,
     smallestLimit: 2560,
     safeLimit: 3072,
   });
   fits.push(findLimits(await traceOf("event,id,bytes\nalloc,a,2816\n")));
-  expect(worstFit(fits).preallocated).toMatchObject({ smallestLimit: 3072, failingRanges: [] });
+  expect(worstLimits(fits.map((one) => one.preallocated))).toMatchObject({
+    smallestLimit: 3072,
+    failingRanges: [],
+  });
 });
 
 describe.runIf(hasCorpus)("the corpus", () => {
@@ -189,7 +192,7 @@ test("a replay that resumes from a checkpoint ends as the naive model does, over
   });
   return fc.assert(
     fc.asyncProperty(smallSteps(MiB / 2), choices, async (steps, { regions, ...options }) => {
-      const prober = new Prober(
+      const prober = new BfcProber(
         await traceOf(csvOfSteps(steps)),
         { ...DEFAULT_SETTINGS, ...options, regions },
         1,
@@ -208,7 +211,7 @@ test("the search from the top finds the safe limit of a whole walk", () => {
   const allowGrowth = false;
   const trace = workload("random", { events: 30_000, live: 1500 });
   const settings = { ...DEFAULT_SETTINGS, allowGrowth };
-  const whole = new Prober(trace, settings, Infinity);
+  const whole = new BfcProber(trace, settings, Infinity);
   const { lowerBound } = findLimits(trace, { budget: 0 }).preallocated;
   let safeLimit = lowerBound;
   for (let limit = lowerBound; limit < Infinity; ) {

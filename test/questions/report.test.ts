@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { BfcAllocator, encodeDump, readTraces } from "bfc-sim";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { snapshotOfState } from "../../src/model/snapshot.js";
+import { snapshotOfState } from "../../src/dump/state.js";
 import { compareSnapshots } from "../../src/questions/diff/moments.js";
 import { cheapestWindow } from "../../src/questions/inspect/blockers.js";
 import { reportOf } from "../../src/questions/inspect/report.js";

@@ -18,25 +18,13 @@ const publicFiles = ["logs", "profiles", "lifetimes"].flatMap((kind) =>
 );
 
 /** JSON lists a retry again, and adds a dump's bins. An embedded file keeps only its base name. */
-function comparable({ reports, ...rest }) {
-  const numbers = new Set(reports.flatMap(({ repeats = [] }) => repeats.map(({ number }) => number)));
+function expectSame(page, command) {
+  const numbers = new Set(page.reports.map(({ number }) => number));
   const plain = (value) =>
-    JSON.parse(
-      JSON.stringify(value, (key, item) =>
-        ["file", "input", "repeats", "bins"].includes(key) ? undefined : item,
-      ),
-    );
-  return {
-    rest: plain(rest),
-    reportsBut: (repeated) => plain(reports.filter(({ number }) => !repeated.has(number))),
-    numbers,
-  };
-}
-
-function expectSame(diagnosis, json) {
-  const [page, command] = [diagnosis, json].map(comparable);
-  expect(page.rest).toEqual(command.rest);
-  expect(page.reportsBut(page.numbers)).toEqual(command.reportsBut(page.numbers));
+    JSON.parse(JSON.stringify(value, (key, item) => (["input", "bins"].includes(key) ? undefined : item)));
+  const folded = command.reports.filter(({ number }) => numbers.has(number));
+  expect(plain(page)).toEqual(plain({ ...command, reports: folded }));
+  expect(command.reports).toHaveLength(page.reports.reduce((sum, { repeats }) => sum + 1 + repeats, 0));
 }
 
 test.each([...runs, ...publicFiles])("the page's worker and the command agree on %s", async (_, files) => {

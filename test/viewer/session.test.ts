@@ -22,10 +22,10 @@ test("the peak in use of a log with no chunk sizes includes the padding", async 
 });
 
 test("a simulation with nothing changed is what replay gives", async () => {
-  const { session } = await dropped(UNET);
-  const { fidelity, sources } = session.run("original", {}, "simulated");
+  const { session, main } = await dropped(UNET);
+  const { fidelity } = session.run("original", {}, "simulated");
   expect(fidelity).toEqual(cli(["replay", UNET[0], "--oom", UNET[1], "--json"]).json.fidelity);
-  expect(Object.values(sources)).not.toContain("flag");
+  expect(Object.values(main.settingSources)).not.toContain("flag");
 });
 
 test("a colour means the same in a what-if, and the legend names each step that has it", async () => {

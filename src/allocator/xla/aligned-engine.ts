@@ -1,6 +1,6 @@
+import type { Extent } from "../../base/extents.js";
 import { type Chunk, NONE } from "../chunks.js";
 import { Engine } from "../engine.js";
-import type { Extent } from "../layout.js";
 import { smallestSplitSize } from "../split-rule.js";
 import { alignedUp } from "./alignment.js";
 import type { Ends } from "./ends.js";

@@ -1,4 +1,4 @@
-import type { Extent } from "../layout.js";
+import type { Extent } from "../../base/extents.js";
 import type { PoolEnd } from "./rules.js";
 
 export type Tag = PoolEnd | "central_gap";

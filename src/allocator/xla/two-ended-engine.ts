@@ -1,6 +1,6 @@
+import type { Extent } from "../../base/extents.js";
 import type { Labels } from "../../base/labels.js";
 import { type Chunk, NONE } from "../chunks.js";
-import type { Extent } from "../layout.js";
 import { type AllocatorOptions, checkedOptions } from "../options.js";
 import { AlignedEngine } from "./aligned-engine.js";
 import { alignedDown, alignedUp } from "./alignment.js";

@@ -1,7 +1,7 @@
 import { checkCount } from "../../base/checks.js";
+import type { Extent } from "../../base/extents.js";
+import { endOf } from "../../base/extents.js";
 import { doubledToHold, firstRegionSize, Growth, nineTenths, roomToGrow } from "../growth.js";
-import type { Extent } from "../layout.js";
-import { endOf } from "../layout.js";
 import type { AllocatorOptions } from "../options.js";
 import type { Pool, Region } from "../pool.js";
 import { MIN_CHUNK_SIZE } from "../sizes.js";

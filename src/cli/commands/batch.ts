@@ -1,13 +1,9 @@
 import type { Command } from "commander";
 import { badOption, quote } from "../../base/errors.js";
-import { settingsLine } from "../../families/bfc/wording/settings-line.js";
-import {
-  type BatchPrediction,
-  batchFigures,
-  predictBatch,
-  predictTrace,
-} from "../../questions/batch/batch.js";
-import type { BatchRun } from "../../questions/batch/model.js";
+import { batchRuns } from "../../library/batch.js";
+import { predictBatch, predictTrace } from "../../questions/batch/batch.js";
+import type { BatchPrediction } from "../../questions/batch/prediction.js";
+import { batchFigures } from "../../questions/batch/wording.js";
 import { checkOneStandardInput, checkOutputs, STANDARD_STREAM } from "../files.js";
 import {
   addSettingFlags,
@@ -17,10 +13,10 @@ import {
   settingChoices,
   withExamples,
 } from "../flags.js";
-import { loadTrace } from "../load-trace.js";
+import { loadRun } from "../load-run.js";
 import { checkOutputName, saveTrace } from "../output-formats.js";
 import { withLabel } from "../progress.js";
-import { colour, fields, jsonLines, paragraphs, print, wrapped } from "../terminal.js";
+import { colour, fields, jsonLines, paragraphs, print, warn, wrapped } from "../terminal.js";
 
 interface BatchFlags extends SettingFlags {
   at?: number;
@@ -54,21 +50,19 @@ async function batchCommand(words: string[], flags: BatchFlags): Promise<void> {
     const [, size, path] = /^(\d{1,15})=(.+)$/s.exec(word) ?? [];
     if (path === undefined)
       throw badOption(`${quote(word)} needs its batch size in front, as in 16=small.xplane.pb`);
-    return { size: Number(size), path };
+    return { batch: Number(size), path };
   });
   checkOneStandardInput(given.map(({ path }) => path));
-  const runs: BatchRun[] = [];
-  for (const { size, path } of given) runs.push({ batch: size, trace: await loadTrace(path, { allocator }) });
+  const runs = await batchRuns(given, ({ path }) => loadRun([path], { allocator }), warn);
   checkOutputs(target, STANDARD_STREAM);
   const prediction = withLabel("Predicting", true, () => predictBatch(runs, { ...choices, at }));
-  if (target !== undefined) await saveTrace(target, predictTrace(runs, Number(at)), choices);
+  if (target !== undefined && at !== undefined) await saveTrace(target, predictTrace(runs, at), choices);
   await print(flags.json ? jsonLines(prediction) : batchView(prediction));
 }
 
 function* batchView(prediction: BatchPrediction): Generator<string> {
-  const { headline, settings, settingSources, notes } = prediction;
+  const { headline, settingsLine, notes } = prediction;
   yield* [...wrapped(headline).map(colour.bold), "", ...fields(batchFigures(prediction))];
-  if (prediction.largestBatch !== null)
-    yield* ["", ...wrapped(settingsLine(settings, settingSources), "With ")];
+  if (prediction.largestBatch !== null) yield* ["", ...wrapped(settingsLine, "With ")];
   yield* paragraphs(notes);
 }

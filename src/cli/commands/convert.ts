@@ -1,24 +1,23 @@
 import { type Command, Option } from "commander";
 import { type BfcError, badOption } from "../../base/errors.js";
 import { converted, isDumpFormat, OUTPUT_FORMATS, type OutputFormat } from "../../library/convert.js";
-import { Opened } from "../../library/input.js";
 import type { Until } from "../../questions/holders/demand.js";
-import { checkOutputs, STANDARD_STREAM } from "../files.js";
+import type { Evidence } from "../../questions/run/evidence.js";
+import { checkOutputs, STANDARD_STREAM, statOf } from "../files.js";
 import {
   addSettingFlags,
   countFlag,
   isInGroup,
   refuseFlags,
-  type SettingFlags,
   settingChoices,
   untilFlag,
   withExamples,
 } from "../flags.js";
-import { addTraceFlags, inputAt, type TraceFlags } from "../load-trace.js";
+import { addInputFlags, type InputFlags, loadRun } from "../load-run.js";
 import { checkOutputName, dumpEncodingOf, save, traceOutputOf } from "../output-formats.js";
 import { warn } from "../terminal.js";
 
-interface ConvertFlags extends SettingFlags, TraceFlags {
+interface ConvertFlags extends InputFlags {
   to?: OutputFormat;
   report?: number;
   until?: Until;
@@ -29,10 +28,10 @@ export function addConvertCommand(program: Command): void {
   const command = program
     .command("convert")
     .description("write a trace or a workload in another format, or a report as a dump")
-    .argument("<in>", "a file, a workload's name, or -")
+    .usage("[options] <in...> <out>")
     .argument(
-      "<out>",
-      ".csv, .jsonl, .lifetimes.csv or .json (Perfetto) for a trace; .pb, .json or .txtpb for a dump",
+      "<files...>",
+      "a run's files, a workload or -; then the output: .csv, .jsonl, .lifetimes.csv or .json (Perfetto) for a trace; .pb, .json or .txtpb for a dump",
     )
     .addOption(
       new Option("--to <format>", "the output's format, if its name is not to decide").choices(
@@ -44,14 +43,19 @@ export function addConvertCommand(program: Command): void {
     .option("--no-debug-fields", "leave op names, steps and history out of a dump")
     .action(convert);
   withExamples(
-    addSettingFlags(addTraceFlags(command)),
+    addSettingFlags(addInputFlags(command)),
     "convert examples/unet.xplane.pb.gz unet.csv",
     "convert examples/unet-oom.log oom.pb",
   );
 }
 
-async function convert(source: string, target: string, flags: ConvertFlags, command: Command): Promise<void> {
-  const input = await Opened.from(inputAt(source, flags), flags.report, true);
+async function convert(files: string[], flags: ConvertFlags, command: Command): Promise<void> {
+  const [sources, target] = [files.slice(0, -1), files[files.length - 1]];
+  if (sources.length === 0) throw badOption("convert needs an input, and then an output");
+  // The last file that a pattern matched would be taken for the output.
+  if (sources.length > 1 && statOf(target)?.isFile())
+    throw badOption(`${target}: after several inputs, the output must be a new file`);
+  const input = await loadRun(sources, flags, { keepIds: true });
   checkOutputs(target);
   const to = flags.to ?? formatByName(target, input, flags);
   if (!isDumpFormat(to)) {
@@ -60,7 +64,7 @@ async function convert(source: string, target: string, flags: ConvertFlags, comm
       (option) => ["report", "no-debug-fields"].includes(option.name()),
       "is for a dump, and a trace is being written",
     );
-  } else if (input.contents.traces.length > 0 && !input.hasSnapshots) {
+  } else if (input.traces.length > 0 && input.snapshotCount === 0) {
     throw notForTraces(target);
   } else {
     refuseFlags(
@@ -70,12 +74,11 @@ async function convert(source: string, target: string, flags: ConvertFlags, comm
     );
   }
   const { allocator, until, debugFields } = flags;
-  await save(target, converted(input, { to, allocator, until, debugFields, ...settingChoices(flags) }));
-  input.notes.forEach(warn);
+  await save(target, converted(input, { to, allocator, until, debugFields, ...settingChoices(flags) }, warn));
 }
 
-function formatByName(target: string, { contents }: Opened, { report }: ConvertFlags): OutputFormat {
-  const [asTrace, hasTraces] = [traceOutputOf(target), contents.traces.length > 0];
+function formatByName(target: string, { traces }: Evidence, { report }: ConvertFlags): OutputFormat {
+  const [asTrace, hasTraces] = [traceOutputOf(target), traces.length > 0];
   // A name that ends in .json, and standard output, can take either kind.
   const isOpen = asTrace === "chrome" || target === STANDARD_STREAM;
   if (asTrace && !(isOpen && (!hasTraces || report !== undefined))) return asTrace;

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { type DiffOptions, diffNamed } from "../../library/diff.js";
-import { checkOneStandardInput, statOf } from "../files.js";
+import { type DiffOptions, diffRuns } from "../../library/diff.js";
+import { checkOneStandardInput } from "../files.js";
 import { countFlag, withExamples } from "../flags.js";
-import { inputAt } from "../load-trace.js";
+import { loadRun } from "../load-run.js";
 import { jsonLines, print, warn } from "../terminal.js";
 import { diffView } from "../views/diff-view.js";
 
@@ -31,8 +31,7 @@ async function diffCommand(
   { json, ...options }: DiffOptions & { json?: boolean },
 ): Promise<void> {
   checkOneStandardInput([a, b]);
-  const hasFolder = [a, b].some((path) => statOf(path)?.isDirectory());
-  const difference = await diffNamed(inputAt(a, {}), inputAt(b, {}), options, hasFolder);
+  const difference = await diffRuns((side, given) => loadRun([side === 0 ? a : b], given), options);
   if (difference.kind === "moments") difference.notes.forEach(warn);
   else if (difference.guard?.passes === false) process.exitCode = 1;
   await print(json ? jsonLines(difference) : diffView(difference));

@@ -2,11 +2,11 @@ import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
 import { badOption, quote } from "../../base/errors.js";
 import { formatCount, plural } from "../../base/units.js";
-import { resolveSettings } from "../../families/bfc/settings/resolve.js";
-import { settingsLine } from "../../families/bfc/wording/settings-line.js";
+import { familyOf, resolveSettings } from "../../families/families.js";
+import { caveats } from "../../model/caveats.js";
 import { eventsUntil, type Until } from "../../questions/holders/demand.js";
 import { replay } from "../../questions/replay/replay.js";
-import { caveats } from "../../questions/run/caveats.js";
+import { chooseTrace, tracesIn } from "../../questions/run/run.js";
 import { LESSONS, type Lesson } from "../../teach/lessons.js";
 import { Story, storyOfOperations } from "../../teach/narrate.js";
 import { MAX_OPERATIONS, OPERATION_FORMS } from "../../teach/operations.js";
@@ -17,21 +17,19 @@ import {
   countFlag,
   isInGroup,
   refuseFlags,
-  type SettingFlags,
   settingChoices,
   untilFlag,
   withExamples,
 } from "../flags.js";
-import { addTraceFlags, loadTrace, type TraceFlags } from "../load-trace.js";
-import { colour, fields, print } from "../terminal.js";
-import type { Markup } from "../views/markup.js";
-import { markupFor } from "../views/markup.js";
+import { addInputFlags, type InputFlags, loadRun } from "../load-run.js";
+import { colour, fields, print, warn } from "../terminal.js";
+import { type Markup, markupFor } from "../views/markup.js";
 import { PICTURE_LEGEND, pictureView, stepView } from "../views/story-view.js";
 import { isWorkload } from "../workload-flags.js";
 
 const DEFAULT_EVENTS_TOLD = 3;
 
-interface ExplainFlags extends SettingFlags, TraceFlags {
+interface ExplainFlags extends InputFlags {
   from?: number;
   until?: Until;
   list?: boolean;
@@ -59,7 +57,7 @@ export function addExplainCommand(program: Command): void {
     .allowUnknownOption()
     .action(explain);
   withExamples(
-    addSettingFlags(addTraceFlags(command)),
+    addSettingFlags(addInputFlags(command)),
     "explain",
     'explain "a=1000 b=4KiB -a c=300" --limit 16KiB',
     "explain examples/unet.xplane.pb.gz --from 17000 --until 17002",
@@ -87,7 +85,9 @@ async function explain(words: string[], flags: ExplainFlags, command: Command): 
     text === STANDARD_STREAM ||
     isWorkload(text) ||
     (text.length < 1000 && !/^[^=]*=\S*\s/.test(text) && statOf(text) !== undefined);
-  if (isTrace || (!/[=\s]/.test(text) && /\/|\.[a-z]/i.test(text))) return explainTrace(text, flags);
+  if (words.length > 1 && words.every((word) => word.length < 200 && statOf(word)))
+    return explainTrace(words, flags);
+  if (isTrace || (!/[=\s]/.test(text) && /\/|\.[a-z]/i.test(text))) return explainTrace([text], flags);
   if (/^\w[\w-]*$/.test(text)) {
     throw badOption(`${quote(text)} is not a lesson (see --list), a file, or an operation such as a=1000`);
   }
@@ -105,7 +105,7 @@ function* operationsView(text: string, flags: ExplainFlags): Generator<string> {
   const { settings, sources } = resolveSettings(trace, settingChoices(flags));
   yield* [
     ...markup.paragraph(
-      settingsLine(settings, sources).replace("(file)", "(as the operations need)"),
+      familyOf(trace).describe(settings, sources).replace("(file)", "(as the operations need)"),
       "With ",
     ),
     ...markup.paragraph(PICTURE_LEGEND),
@@ -116,15 +116,15 @@ function* operationsView(text: string, flags: ExplainFlags): Generator<string> {
   }
 }
 
-async function explainTrace(source: string, flags: ExplainFlags): Promise<void> {
-  const trace = await loadTrace(source, flags);
+async function explainTrace(sources: string[], flags: ExplainFlags): Promise<void> {
+  const { trace } = chooseTrace(tracesIn(await loadRun(sources, flags)), warn);
   const choices = settingChoices(flags);
   const failure =
     flags.from === undefined && flags.until === undefined
       ? replay(trace, { ...choices, stopOnOom: true }).firstFailures[0]
       : undefined;
   const end = flags.until === undefined ? undefined : eventsUntil(trace, flags.until);
-  const from = flags.from ?? failure?.event ?? (flags.until === "peak" ? Math.max(0, Number(end) - 1) : 0);
+  const from = flags.from ?? failure?.event ?? (flags.until === "peak" ? Math.max(0, (end ?? 0) - 1) : 0);
   const until = Math.min(
     trace.events,
     end ?? from + (flags.from === undefined && !failure ? DEFAULT_EVENTS_TOLD : 1),

@@ -7,10 +7,10 @@ import { processesWriting, RUN_FOLDER, SUBJECTS } from "../../formats/run-folder
 import { diagnose } from "../../questions/inspect/diagnosis.js";
 import { fileError, PACKAGE, statOf } from "../files.js";
 import { countFlag, pathFlag, withExamples } from "../flags.js";
-import { loadEvidence } from "../load-evidence.js";
+import { loadRun } from "../load-run.js";
 import { canRun, isAlive, runJob } from "../record/job.js";
 import { print, warn, withoutColour, wrapped } from "../terminal.js";
-import { diagnosisView } from "../views/diagnosis-view.js";
+import { answerView } from "../views/answer-view.js";
 
 /** What a shell exits with when it cannot run a command. */
 const CANNOT_RUN = 127;
@@ -89,7 +89,7 @@ function attempt<T>(work: () => T): T | undefined {
 async function diagnosisOf(folder: string): Promise<string[]> {
   const kept = readdirSync(folder).filter((name) => name !== RUN_FOLDER.progress);
   return [
-    ...diagnosisView(diagnose(await loadEvidence([`${folder}/`], {})), {}),
+    ...answerView(diagnose(await loadRun([`${folder}/`], {}, { namesPassedOver: true }))),
     "",
     ...wrapped(`Kept in ${folder}: ${kept.join(", ")}. Every command takes the folder as its input.`),
   ];

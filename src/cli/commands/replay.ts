@@ -3,32 +3,25 @@ import { badOption } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
 import { encodeDump } from "../../dump/codec.js";
 import { formatOomLog } from "../../formats/log/write-oom-log.js";
+import { gather, named } from "../../library/input.js";
+import { adviceAfter, hasFailed } from "../../library/replay.js";
 import { firstEvents } from "../../model/edit.js";
-import type { Trace } from "../../model/trace.js";
 import { eventsUntil, type Until } from "../../questions/holders/demand.js";
-import { failsOutsideTrace } from "../../questions/inspect/outcome.js";
-import { findRemedies } from "../../questions/inspect/remedies.js";
 import { type ReplayOptions, replay } from "../../questions/replay/replay.js";
-import { caveats } from "../../questions/run/caveats.js";
+import type { Evidence } from "../../questions/run/evidence.js";
+import { chooseTrace, tracesIn } from "../../questions/run/run.js";
 import { WORKLOADS } from "../../workloads/workloads.js";
-import { checkOutputs, nameOf, STANDARD_STREAM, writeTo } from "../files.js";
-import {
-  addSettingFlags,
-  pathFlag,
-  type SettingFlags,
-  settingChoices,
-  untilFlag,
-  withExamples,
-} from "../flags.js";
-import { addTraceFlags, loadTrace, loadWorkload, type TraceFlags } from "../load-trace.js";
+import { checkOutputs, STANDARD_STREAM, writeTo } from "../files.js";
+import { addSettingFlags, pathFlag, settingChoices, untilFlag, withExamples } from "../flags.js";
+import { addInputFlags, type InputFlags, loadRun } from "../load-run.js";
 import { checkOutputName, dumpEncodingOf, saveTrace } from "../output-formats.js";
 import { withLabel, withProgress } from "../progress.js";
-import { asLines, asText, jsonLines, print, withoutColour } from "../terminal.js";
+import { asLines, asText, jsonLines, print, warn, withoutColour } from "../terminal.js";
 import { remediesView } from "../views/remedies-view.js";
 import { replaySummary } from "../views/replay-summary.js";
-import { workloadList } from "../workload-flags.js";
+import { workloadFromFlags, workloadList } from "../workload-flags.js";
 
-interface ReplayFlags extends SettingFlags, TraceFlags {
+interface ReplayFlags extends InputFlags {
   until?: Until;
   stopOnOom?: boolean;
   failOnOom?: boolean;
@@ -56,10 +49,14 @@ export function addReplayCommands(program: Command): void {
       "keep the workload's events (.csv, .jsonl, .lifetimes.csv or .json)",
       pathFlag,
     )
-    .action((name: string | undefined, flags: ReplayFlags) => {
+    .action(async (name: string | undefined, flags: ReplayFlags) => {
       if (flags.list) return print(workloadList());
       if (name === undefined) throw badOption(`run needs a workload: ${names}`);
-      return simulate(loadWorkload(name, flags), name, flags);
+      if (flags.oom ?? flags.format) throw badOption("--oom and --format are for files, not workloads");
+      return simulate(
+        await gather([named(workloadFromFlags(name, flags), name)], { allocator: flags.allocator }),
+        flags,
+      );
     });
   withExamples(
     addReplayFlags(run),
@@ -70,10 +67,8 @@ export function addReplayCommands(program: Command): void {
   const replayCommand = program
     .command("replay")
     .description("simulate a recorded trace")
-    .argument("<trace>", "a trace file, a profiler's directory, a workload, or - for standard input")
-    .action(async (source: string, flags: ReplayFlags) =>
-      simulate(await loadTrace(source, flags), nameOf(source), flags),
-    );
+    .argument("<files...>", "a trace, a folder, a workload or -, with any logs of the same run")
+    .action(async (sources: string[], flags: ReplayFlags) => simulate(await loadRun(sources, flags), flags));
   withExamples(
     addReplayFlags(replayCommand),
     "replay examples/unet.xplane.pb.gz --preset tf-gpu --limit 125MiB",
@@ -90,10 +85,12 @@ function addReplayFlags(command: Command): Command {
     .option("--no-debug-fields", "write what a released TensorFlow does: no op names, steps or history")
     .option("--no-advice", "do not try other settings after a failure")
     .option("--json", "print the result as JSON");
-  return addSettingFlags(addTraceFlags(command));
+  return addSettingFlags(addInputFlags(command));
 }
 
-async function simulate(trace: Trace, title: string, flags: ReplayFlags): Promise<void> {
+async function simulate(evidence: Evidence, flags: ReplayFlags): Promise<void> {
+  const chosen = chooseTrace(tracesIn(evidence), warn);
+  const { trace, file: title } = chosen;
   const { stopOnOom, dump, oomLog, debugFields } = flags;
   const until = eventsUntil(trace, flags.until);
   checkOutputs(dump, oomLog, flags.saveTrace, flags.json ? STANDARD_STREAM : undefined);
@@ -113,8 +110,7 @@ async function simulate(trace: Trace, title: string, flags: ReplayFlags): Promis
       onProgress: (events) => progress(events, until),
     }),
   );
-  if (flags.failOnOom && (result.failures > 0 || failsOutsideTrace(trace, result.settings.limit)))
-    process.exitCode = 1;
+  if (flags.failOnOom && hasFailed(trace, result)) process.exitCode = 1;
   const isLarge = result.events > 50_000;
   const written: string[] = [];
   if (dump !== undefined) {
@@ -134,20 +130,13 @@ async function simulate(trace: Trace, title: string, flags: ReplayFlags): Promis
     written.push(`Wrote ${plural(result.events, "event")} to ${flags.saveTrace}.`);
   }
 
-  const [failure] = result.firstFailures;
-  const remedies =
-    failure && flags.advice
-      ? withLabel("Trying other settings", true, () =>
-          findRemedies(firstEvents(trace, until), settingChoices(flags), failure.event),
-        )
-      : undefined;
-  if (flags.json)
-    return print(
-      jsonLines({ ...result, remedies: remedies ?? null, notes: caveats(trace, !result.estimate) }),
-    );
+  const advice = withLabel("Trying other settings", result.failures > 0, () =>
+    adviceAfter(chosen, result, settingChoices(flags), flags),
+  );
+  if (flags.json) return print(jsonLines({ ...result, ...advice }));
   const summary = [
     ...replaySummary(title, trace, result),
-    ...(remedies === undefined ? [] : remediesView(remedies)),
+    ...(advice.remedies ? remediesView(advice.remedies) : []),
   ];
   if ([dump, oomLog, flags.saveTrace].includes(STANDARD_STREAM))
     return print(withoutColour(summary), process.stderr);

@@ -3,9 +3,8 @@ import { basename } from "node:path";
 import { gzipSync } from "node:zlib";
 import type { Command } from "commander";
 import { badOption } from "../../base/errors.js";
-import { passedOverTexts } from "../../base/passed-over.js";
 import { formatBytes, MiB } from "../../base/units.js";
-import { resolveSettings } from "../../families/bfc/settings/resolve.js";
+import { resolveSettings } from "../../families/families.js";
 import { isGzip } from "../../formats/byte-stream.js";
 import { packContents, packSnapshot } from "../../formats/packed-contents.js";
 import {
@@ -18,17 +17,16 @@ import {
 import { checkGiven } from "../../questions/run/evidence.js";
 import { checkOutputs, nameOf, PACKAGE, STANDARD_STREAM, writeTo } from "../files.js";
 import { addSettingFlags, pathFlag, refuseFlags, settingChoices, sizeFlag, withExamples } from "../flags.js";
-import { type EvidenceFlags, type FileWatcher, loadEvidence } from "../load-evidence.js";
-import { addTraceFlags, namesWorkload } from "../load-trace.js";
+import { addInputFlags, type FileWatcher, type InputFlags, loadRun, namesWorkload } from "../load-run.js";
 import { withLabel } from "../progress.js";
-import { asText, print, warn } from "../terminal.js";
+import { asText, print } from "../terminal.js";
 import { givenOptions } from "../workload-flags.js";
 
 const MAX_EMBEDDED_BYTES = 300 * MiB;
 /** Reports shrink by far more than this, so a log that cannot fit is refused before it is all held. */
 const LEAST_COMPRESSION = 4;
 
-interface ViewFlags extends EvidenceFlags {
+interface ViewFlags extends InputFlags {
   output: string;
 }
 
@@ -44,7 +42,7 @@ export function addViewCommand(program: Command): void {
     .option("--request <size>", "for a dump: the request that failed", sizeFlag)
     .action(view);
   withExamples(
-    addSettingFlags(addTraceFlags(command)),
+    addSettingFlags(addInputFlags(command)),
     "view examples/unet-oom.xplane.pb.gz examples/unet-oom.log -o page.html",
     "view -o page.html",
   );
@@ -73,11 +71,10 @@ async function view(files: string[], flags: ViewFlags, command: Command): Promis
 async function sourceOf(paths: string[], flags: ViewFlags): Promise<Source> {
   const files: SourceFile[] = [];
   const isMade = paths.length === 1 && namesWorkload(paths[0]);
-  const evidence = await loadEvidence(paths, flags, {
+  const evidence = await loadRun(paths, flags, {
     watch: isMade ? undefined : (path, format) => embedder(basename(nameOf(path)), format, files),
   });
   checkOutputs(flags.output);
-  passedOverTexts(evidence.passedOver).forEach(warn);
   for (const { trace } of evidence.traces) resolveSettings(checkPageLength(trace), settingChoices(flags));
   checkGiven(evidence, evidence.given);
   const name = paths.map((path) => basename(nameOf(path))).join(" and ");

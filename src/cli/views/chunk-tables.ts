@@ -1,6 +1,6 @@
-import { binStart } from "../../allocator/sizes.js";
 import { formatAddress, formatBytes, formatCount, formatPercent } from "../../base/units.js";
-import { binTotals, type ChunkView, type PlainChunk, stepText } from "../../model/chunks.js";
+import { binTotals } from "../../dump/state.js";
+import { type ChunkView, type PlainChunk, stepText } from "../../model/chunks.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Holder } from "../../questions/holders/tally.js";
 import { ageOf, type ChunkRow } from "../../questions/inspect/chunk-list.js";
@@ -93,7 +93,7 @@ export function binTable(chunks: readonly ChunkView[]): Iterable<string> {
     binTotals(chunks).filter((totals) => totals.chunks > 0),
     [
       { title: "Bin", cell: ({ bin }) => String(bin) },
-      { title: "From", cell: ({ bin }) => formatBytes(binStart(bin)) },
+      { title: "From", cell: ({ start }) => formatBytes(start) },
       { title: "Chunks", cell: (totals) => count(totals.chunks) },
       { title: "In use", cell: (totals) => count(totals.chunksInUse) },
       { title: "Bytes", cell: (totals) => count(totals.bytes) },

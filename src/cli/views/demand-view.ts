@@ -1,6 +1,6 @@
 import { formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
 import { scopeRows } from "../../questions/holders/scopes.js";
-import type { TraceFinding } from "../../questions/inspect/diagnosis.js";
+import type { TraceReport } from "../../questions/inspect/diagnosis.js";
 import { LEAK_HEADLINE, type LeakFinding } from "../../questions/leaks/leaks.js";
 import { asText, colour, section, table, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
@@ -10,7 +10,7 @@ const CURVE_ROWS = 4;
 const BARS = " ▁▂▃▄▅▆▇█";
 
 /** What holds a trace's memory: its demand over time, and the ops and scopes at the peak. */
-export function* demandView(finding: TraceFinding): Generator<string> {
+export function* demandView(finding: TraceReport): Generator<string> {
   const { peakDemandBytes: peak, peakDemandEvent, events, demandCurve, holders, scopes } = finding;
   if (peak === 0) return;
   yield* section(

@@ -1,62 +1,112 @@
-import { formatBytes, formatCount, formatLimit, formatPercent, plural } from "../../base/units.js";
-import { settingsLine } from "../../families/bfc/wording/settings-line.js";
-import type { Sizing } from "../../questions/fit/advice.js";
-import type { Breakdown, ModeFit } from "../../questions/fit/fit.js";
-import { colour, paragraphs, section, table, wrapped } from "../terminal.js";
+import { sumOf } from "../../base/arrays.js";
+import {
+  capitalized,
+  formatBytes,
+  formatCount,
+  formatLimit,
+  formatPercent,
+  plural,
+} from "../../base/units.js";
+import type { WayName } from "../../families/types.js";
+import type { FitAdvice, Mode } from "../../questions/fit/advice.js";
+import type { Fit } from "../../questions/fit/fit.js";
+import type { Limits } from "../../questions/fit/search/search.js";
+import { colour, paragraphs, section, type TableColumn, table, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
+import { brief, firstScreen, fixItem, holdersPart } from "./first-screen.js";
 import { recipeView } from "./remedies-view.js";
 
 const RANGES_SHOWN = 8;
+const PARTS = ["requested", "rounding", "padding", "holes"] as const;
 
 const bytes = (value: number | null): string => (value === null ? "none" : formatLimit(value));
 
-export function* fitView(fit: Sizing): Generator<string> {
-  const { traces: each, settings, settingSources, recommendation } = fit;
-  const modes = fit.modes.map(({ name, title }): [string, ModeFit] => [title, fit[name]]);
-  yield* wrapped(fit.headline).map(colour.bold);
-  yield "";
-  yield* table(modes, [
-    { title: "", left: true, cell: ([name]) => name },
-    { title: "Lower bound", cell: ([, mode]) => formatBytes(mode.lowerBound) },
-    { title: "Smallest limit", cell: ([, mode]) => bytes(mode.smallestLimit) },
-    { title: "Safe limit", cell: ([, mode]) => bytes(mode.safeLimit) },
-    { title: "In bytes", cell: ([, mode]) => (mode.safeLimit === null ? "" : formatCount(mode.safeLimit)) },
-    { title: "Replays", cell: ([, mode]) => formatCount(mode.replays) },
+function limitsTable(fit: Fit & FitAdvice, isWhole: boolean): string[] {
+  const columns: TableColumn<Mode>[] = [
+    { title: "", left: true, cell: ({ title }) => title },
+    { title: "Lower bound", cell: ({ name }) => formatBytes(fit[name].lowerBound) },
+    { title: "Smallest limit", cell: ({ name }) => bytes(fit[name].smallestLimit) },
+    { title: "Safe limit", cell: ({ name }) => bytes(fit[name].safeLimit) },
+    {
+      title: "In bytes",
+      cell: ({ name }) => (fit[name].safeLimit === null ? "" : formatCount(fit[name].safeLimit)),
+    },
+    { title: "Replays", cell: ({ name }) => formatCount(fit[name].replays) },
+  ];
+  return [...table(fit.modes, isWhole ? columns : columns.slice(0, 4))];
+}
+
+/** The need, the lines to paste and the holders, on one screen. */
+export function fitView(fit: Fit & FitAdvice): string[] {
+  const { lowerBound } = fit[fit.modes[0].name];
+  const cautions = fit.cautions.map((text) => brief(text, 4));
+  return firstScreen([
+    { rank: 0, most: Infinity, items: [brief(fit.headline, 6).map(colour.bold)] },
+    { rank: 1, most: 20, items: fit.recommendation ? [fixItem(fit.recommendation)] : cautions.splice(0, 1) },
+    { rank: 4, most: Infinity, items: [limitsTable(fit, false)] },
+    holdersPart(`Holding the memory (${formatBytes(lowerBound)} at the peak)`, fit.holders, lowerBound, 5),
+    { rank: 3, most: 9, items: cautions },
+    {
+      rank: 2,
+      most: 2,
+      items: [brief("--details shows where the limit goes, the limits that fail, and the settings.", 2)],
+    },
   ]);
-  yield* wrapped(settingsLine(settings, settingSources), "With ");
-  for (const [name, mode] of modes) yield* doubts(name, mode, settings.fragmentationFraction);
+}
+
+export function* fitDetails(fit: Fit & FitAdvice): Generator<string> {
+  const { traces: each, modes, recommendation } = fit;
+  yield* [
+    ...wrapped(fit.headline).map(colour.bold),
+    "",
+    ...limitsTable(fit, true),
+    ...wrapped(fit.settingsLine, "With "),
+  ];
+  for (const { name, title } of modes) yield* doubts(title, fit[name]);
   if (each.length > 1) {
+    const ways = modes.filter(({ name }) => name in fit.recommended).map(({ name }) => name as WayName);
+    const columns = ways.map(
+      (way): TableColumn<(typeof each)[number]> => ({
+        title: capitalized(way),
+        cell: (one) => bytes(one.recommended[way]),
+      }),
+    );
     yield* section(
       "Safe limits of each trace",
-      table(each, [
-        { title: "Preallocated", cell: (one) => bytes(one.recommended.preallocated) },
-        { title: "Growth", cell: (one) => bytes(one.recommended.growth) },
-        { title: "Trace", left: true, cell: (one) => one.trace },
-      ]),
+      table(each, [...columns, { title: "Trace", left: true, cell: (one) => one.trace }]),
     );
   }
   const split = modes
     .slice(0, 2)
-    .flatMap(([name, { breakdown, smallestLimit }]) =>
-      breakdown ? { name, breakdown, limit: Number(smallestLimit) } : [],
+    .flatMap(({ name, title }) => (fit[name].breakdown ? { title, ...fit[name].breakdown } : []));
+  if (split.length > 0) {
+    const columns = PARTS.map(
+      (part): TableColumn<(typeof split)[number]> => ({
+        title: capitalized(part),
+        cell: (row) =>
+          `${formatBytes(row[part])} ${formatPercent(
+            row[part],
+            sumOf(PARTS, (one) => row[one]),
+          ).padStart(5)}`,
+      }),
     );
-  if (split.length > 0)
-    yield* section("Where the smallest limit goes, at the peak of demand", breakdownTable(split));
-  if (fit.holders.length > 0) {
     yield* section(
-      "Largest holders at the peak of demand",
-      holderTable(fit.holders, fit.preallocated.lowerBound),
+      "Where the smallest limit goes, at the peak of demand",
+      table(split, [{ title: "", left: true, cell: ({ title }) => title }, ...columns]),
     );
   }
-
+  if (fit.holders.length > 0)
+    yield* section(
+      "Largest holders at the peak of demand",
+      holderTable(fit.holders, fit[modes[0].name].lowerBound),
+    );
   if (recommendation) yield* section(recommendation.title, recipeView(recommendation));
   yield* paragraphs(fit.notes);
 }
 
 function* doubts(
   name: string,
-  { failingRanges, exact, isSmallestExact, isSafeExact, checkedUpTo, safeLimit }: ModeFit,
-  fraction: number,
+  { failingRanges, exact, isSmallestExact, isSafeExact, checkedUpTo, safeLimit }: Limits,
 ): Generator<string> {
   if (failingRanges.length > 0) {
     yield* [
@@ -69,10 +119,6 @@ function* doubts(
     if (failingRanges.length > RANGES_SHOWN) yield "  These are the highest; --json lists all.";
   }
   if (exact) return;
-  const why =
-    fraction > 0
-      ? "A fraction ties the most that a chunk may waste to the limit"
-      : "A larger --budget may settle that";
   const bounds =
     isSmallestExact && !isSafeExact
       ? "the safe limit is a bound"
@@ -83,18 +129,6 @@ function* doubts(
   const reach = checkedUpTo === null ? "" : ` below ${formatBytes(checkedUpTo)}`;
   yield "";
   yield* wrapped(
-    `${name}: ${bounds}, not exact. ${why}. ${trust}, and every multiple of 256${reach} is covered.`,
+    `${name}: ${bounds}, not exact. A larger --budget may settle that, unless a fraction is set. ${trust}, and every multiple of 256${reach} is covered.`,
   );
-}
-
-function breakdownTable(rows: { name: string; breakdown: Breakdown; limit: number }[]): Iterable<string> {
-  const parts = ["requested", "rounding", "padding", "holes"] as const;
-  return table(rows, [
-    { title: "", left: true, cell: ({ name }) => name },
-    ...parts.map((part) => ({
-      title: part[0].toUpperCase() + part.slice(1),
-      cell: ({ breakdown, limit }: (typeof rows)[number]) =>
-        `${formatBytes(breakdown[part])} ${formatPercent(breakdown[part], limit).padStart(5)}`,
-    })),
-  ]);
 }

@@ -25,7 +25,7 @@ export function poolMap(chunks: readonly ChunkView[], markedAddresses: Set<numbe
   return [colour.dim(`${"Region".padStart(14)} ${"Size".padStart(9)} In use  ${legend}`), ...rows, ...rest];
 }
 
-function cellsOf(region: ChunkView[], regionSize: number, marked: Set<number>): string {
+export function cellsOf(region: ChunkView[], regionSize: number, marked: Set<number>): string {
   const cells = new Array<string>(CELLS).fill("");
   const cellOf = (offset: number): number => Math.floor((offset / regionSize) * CELLS);
   let offset = 0;

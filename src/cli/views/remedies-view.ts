@@ -1,6 +1,6 @@
 import { present } from "../../base/arrays.js";
 import { plural } from "../../base/units.js";
-import { blocksOf, type Recipe } from "../../families/bfc/wording/recipe.js";
+import { blocksOf, type Recipe } from "../../model/family.js";
 import type { Remedies } from "../../questions/inspect/remedies.js";
 import { LEAK_HEADLINE } from "../../questions/leaks/leaks.js";
 import { colour, section, wrapped } from "../terminal.js";

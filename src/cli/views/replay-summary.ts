@@ -1,11 +1,11 @@
 import { formatAddress, formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
-import { settingsLine } from "../../families/bfc/wording/settings-line.js";
-import { eachChunkView } from "../../model/chunks.js";
+import { eachChunkView } from "../../dump/state.js";
+import { familyOf } from "../../families/families.js";
+import { caveats } from "../../model/caveats.js";
 import { BAR_LEGEND, occupancyBar } from "../../model/occupancy.js";
 import { OLDER_THAN_TRACE } from "../../model/origin.js";
 import type { Trace } from "../../model/trace.js";
 import type { ReplayResult } from "../../questions/replay/replay.js";
-import { caveats } from "../../questions/run/caveats.js";
 import { asText, colour, fields, paragraphs } from "../terminal.js";
 
 export function replaySummary(title: string, trace: Trace, result: ReplayResult): string[] {
@@ -41,7 +41,7 @@ export function replaySummary(title: string, trace: Trace, result: ReplayResult)
           : `${formatPercent(fragmentation)} of the free memory lies outside that chunk`,
       ],
       ["Addresses", addresses(trace, result)],
-      ["Settings", settingsLine(settings, result.settingSources)],
+      ["Settings", familyOf(trace).describe(settings, result.settingSources)],
     ]),
     "",
     occupancyBar(eachChunkView(result), result.poolBytes),

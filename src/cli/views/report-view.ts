@@ -1,15 +1,16 @@
 import { formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
-import { type Tip, type TipId, UNTESTED_TIPS } from "../../families/bfc/wording/tips.js";
+import { namesIn, phraseOf, SETTINGS } from "../../families/settings.js";
+import { type Tip, UNTESTED_TIPS } from "../../model/cause.js";
 import type { PeakBuffer } from "../../model/clues.js";
 import { BAR_LEGEND } from "../../model/occupancy.js";
 import type { Snapshot } from "../../model/snapshot.js";
+import type { Report } from "../../questions/inspect/report.js";
 import {
   addressesInTheWay,
   type Blockage,
   blockagesOf,
   figureText,
-  type Report,
-} from "../../questions/inspect/report.js";
+} from "../../questions/inspect/wording/report.js";
 import { colour, fields, paragraphs, section, table, wrapped } from "../terminal.js";
 import { briefChunkTable, holderTable } from "./chunk-tables.js";
 import { poolMap } from "./pool-map.js";
@@ -18,14 +19,9 @@ const CHUNKS_SHOWN = 8;
 const BLOCKAGES_SHOWN = 4;
 
 /** The verdict first, then its figures, and what was in the way. */
-export function* reportView(
-  report: Report,
-  snapshot: Snapshot,
-  place: string,
-  notes: string[] = [],
-): Generator<string> {
+export function* reportView(report: Report, snapshot: Snapshot, place: string): Generator<string> {
   yield colour.bold(report.headline);
-  yield* wrapped([report.explanation, ...notes].join(" "));
+  yield* wrapped([report.explanation, ...report.notes].join(" "));
   yield "";
   yield* figures(report, snapshot, place);
   if (snapshot.complete && snapshot.chunks?.length) {
@@ -43,10 +39,12 @@ export function* reportView(
   }
 }
 
-export function adviceView(tips: readonly Tip[]): Iterable<string> {
-  const flagsFor = (id: TipId): string =>
-    id === "give-figures" ? " The flags are --request SIZE and --limit SIZE." : "";
-  const lines = tips.flatMap(({ id, text }) => wrapped(text + flagsFor(id), "- "));
+export function tipText({ id, text }: Tip): string {
+  return id === "give-figures" ? `${text} The flags are --request SIZE and --limit SIZE.` : text;
+}
+
+export function tipsView(tips: readonly Tip[]): Iterable<string> {
+  const lines = tips.flatMap((tip) => wrapped(tipText(tip), "- "));
   const caveat = tips.some((tip) => tip.isUntested) ? wrapped(UNTESTED_TIPS).map(colour.dim) : [];
   return tips.length === 0 ? [] : section("What to try", [...lines, ...caveat]);
 }
@@ -62,18 +60,21 @@ function bufferTable(buffers: PeakBuffer[]): Iterable<string> {
 
 function figures(
   report: Report,
-  { numAllocs, largestAllocSize, allowGrowth }: Snapshot,
+  { numAllocs, largestAllocSize, settings }: Snapshot,
   place: string,
 ): string[] {
   const bytes = (value: number | null, more = ""): string | null =>
     value === null ? null : formatBytes(value) + more;
   const chunks = (value: number | null): string =>
-    report.complete ? ` in ${plural(Number(value), "chunk")}` : "";
+    report.complete ? ` in ${plural(value ?? 0, "chunk")}` : "";
   const padding = report.paddingBytes ? `, ${formatBytes(report.paddingBytes)} of it padding` : "";
   const regions = report.regions === null ? "" : ` in ${plural(report.regions, "region")}`;
-  const growth = allowGrowth === null ? "" : `, growth ${allowGrowth ? "on" : "off"}`;
+  const growth = namesIn(settings)
+    .filter((name) => SETTINGS[name].kind === "switch" && SETTINGS[name].inSweep)
+    .map((name) => `, ${phraseOf(name, settings)}`)
+    .join("");
   const hole = report.freeBytes
-    ? `, the largest ${bytes(report.largestFreeChunk)} (fragmentation ${formatPercent(Number(report.fragmentation))})`
+    ? `, the largest ${bytes(report.largestFreeChunk)} (fragmentation ${formatPercent(report.fragmentation ?? 0)})`
     : "";
   const totals = [
     report.peakBytesInUse !== null && `peak ${bytes(report.peakBytesInUse)}`,
@@ -102,7 +103,7 @@ function figures(
 
 function snapshotLacks({ inUseChunksListed, freeChunksListed }: Report): string {
   if (inUseChunksListed === null) return "missing";
-  return `incomplete: ${formatCount(inUseChunksListed)} in use and ${formatCount(Number(freeChunksListed))} free are listed`;
+  return `incomplete: ${formatCount(inUseChunksListed)} in use and ${formatCount(freeChunksListed ?? 0)} free are listed`;
 }
 
 function* blockers(blockages: Blockage[], snapshot: Snapshot): Generator<string> {

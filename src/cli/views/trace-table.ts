@@ -1,8 +1,8 @@
 import { formatBytes, formatCount } from "../../base/units.js";
-import type { TraceFinding } from "../../questions/inspect/diagnosis.js";
+import type { TraceReport } from "../../questions/inspect/diagnosis.js";
 import { table } from "../terminal.js";
 
-export function traceTable(summaries: readonly TraceFinding[]): Iterable<string> {
+export function traceTable(summaries: readonly TraceReport[], files: string[]): Iterable<string> {
   const orDash = (value: number | null, format: (value: number) => string): string =>
     value === null ? "-" : format(value);
   return table(summaries, [
@@ -17,8 +17,8 @@ export function traceTable(summaries: readonly TraceFinding[]): Iterable<string>
       title: summaries.every((trace) => trace.hasChunkSizes) ? "Peak" : "Peak, unpadded",
       cell: (trace) => formatBytes(trace.peakBytesInUse),
     },
-    ...(new Set(summaries.map(({ file }) => file)).size > 1
-      ? [{ title: "File", left: true, cell: (trace: TraceFinding) => trace.file }]
+    ...(new Set(summaries.map(({ input }) => input)).size > 1
+      ? [{ title: "File", left: true, cell: (trace: TraceReport) => files[trace.input] }]
       : []),
   ]);
 }

@@ -1,5 +1,5 @@
 import { doubledToHold, FIRST_REGION_SIZE, firstRegionSize } from "../../allocator/growth.js";
-import { BIN_COUNT, roundDown, roundUp } from "../../allocator/sizes.js";
+import { BIN_COUNT, binStart, roundDown, roundUp } from "../../allocator/sizes.js";
 import { sumOf } from "../../base/arrays.js";
 import { ANY_SIZE, exactly, holds, narrowed, plus, type Range } from "../../base/range.js";
 import { markRegions } from "../../dump/dump-snapshot.js";
@@ -148,7 +148,7 @@ export class Draft {
       inUseBySize: this.sizes,
       ...(!complete && this.statedBins()),
       padding: this.padding(totals.bytesInUse),
-      allowGrowth: facts.allowGrowth ?? this.allowsGrowth(totals.limit),
+      settings: { allowGrowth: facts.settings.allowGrowth ?? this.allowsGrowth(totals.limit) ?? undefined },
       lastAction: lastAction || null,
     };
   }
@@ -159,7 +159,7 @@ export class Draft {
     return {
       statedBins: this.bins.map(({ chunks, chunksInUse, inUse }, bin) => {
         const bytesInUse = inUse?.[0] ?? 0;
-        return { bin, chunks, chunksInUse, bytes: bytesInUse, bytesInUse };
+        return { bin, start: binStart(bin), chunks, chunksInUse, bytes: bytesInUse, bytesInUse };
       }),
     };
   }
@@ -174,7 +174,7 @@ export class Draft {
     const bytesInUse = complete
       ? this.listedInUse
       : (facts.bytesInUse ?? (countsAll && holds(rounded.bytesInUse, counted) ? counted : null));
-    const hasOnlyRegion = facts.allowGrowth === false && holds(rounded.poolBytes, regionBytes);
+    const hasOnlyRegion = facts.settings.allowGrowth === false && holds(rounded.poolBytes, regionBytes);
     const poolBytes = complete ? this.listedBytes : (facts.poolBytes ?? (hasOnlyRegion ? regionBytes : null));
     const limit =
       rounded.limit && poolBytes !== null
@@ -211,7 +211,7 @@ export class Draft {
     const binned = sumOf(chunks, (chunk) => Number(chunk.tag !== "central_gap"));
     const isCounted = this.hasOwnBins()
       ? sumOf(bins, (bin) => bin.chunks) === binned
-      : facts.rounded.unallocatedBytes?.[1] === 0 && facts.allowGrowth === false;
+      : facts.rounded.unallocatedBytes?.[1] === 0 && facts.settings.allowGrowth === false;
     return (
       isCounted &&
       listedBytes === this.regionBytes &&

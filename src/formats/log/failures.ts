@@ -2,11 +2,11 @@ import { roundUp } from "../../allocator/sizes.js";
 import { present } from "../../base/arrays.js";
 import { BfcError } from "../../base/errors.js";
 import { narrowed, overlap } from "../../base/range.js";
-import { isHostAllocator } from "../../families/bfc/settings/targets.js";
+import { exactRequest } from "../../dump/state.js";
+import { isHostAllocator } from "../../families/families.js";
 import type { Clues } from "../../model/clues.js";
-import { BLANK_SNAPSHOT, exactRequest, type Snapshot } from "../../model/snapshot.js";
-import type { ExceptionFacts } from "./message-details.js";
-import { ELEMENT_WIDTHS } from "./message-details.js";
+import { BLANK_SNAPSHOT, type Snapshot } from "../../model/snapshot.js";
+import { ELEMENT_WIDTHS, type ExceptionFacts } from "./message-details.js";
 import type { Found } from "./scanner.js";
 
 const MAX_FAILURES = 100_000;

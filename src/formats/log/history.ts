@@ -1,17 +1,20 @@
 import { FIRST_REGION_SIZE } from "../../allocator/growth.js";
 import { roundUp } from "../../allocator/sizes.js";
+import { present } from "../../base/arrays.js";
+import type { Extent } from "../../base/extents.js";
 import { formatBytes, plural } from "../../base/units.js";
-import type { Settings } from "../../families/bfc/settings/table.js";
-import { defaultsOf, type Framework, targetsOf } from "../../families/bfc/settings/targets.js";
+import { familyOf } from "../../families/families.js";
+import type { Settings } from "../../families/settings.js";
 import { TraceBuilder } from "../../model/builder.js";
-import type { RecordedRegion, StartBlock, Trace } from "../../model/trace.js";
+import type { Framework, Recorder } from "../../model/recorder.js";
+import type { StartBlock, Trace } from "../../model/trace.js";
 import { LiveIds } from "../live-ids.js";
 import { pairByReuse } from "./pair-frees.js";
 
 /** The history of one allocator, as the lines of a verbose log arrive. */
 export class History {
   readonly out = new TraceBuilder();
-  private readonly regions: RecordedRegion[] = [];
+  private readonly regions: Extent[] = [];
   readonly settings: Partial<Settings> = {};
   /** Calls to allocate that have not returned, and how many lines came from other threads meanwhile. */
   openCalls = 0;
@@ -87,8 +90,8 @@ export class History {
       settings.allowGrowth =
         isPowerOfTwo(first) && first <= Math.max(FIRST_REGION_SIZE, 2 * this.firstRequest);
     }
-    const origin = { allocator: this.name, framework: this.framework };
-    const usual = defaultsOf(targetsOf(origin)[0]).limit;
+    const recorder: Recorder = { family: "bfc", allocator: this.name, framework: this.framework };
+    const { usualLimit: usual } = familyOf(recorder).targetOf(recorder);
     const limit =
       settings.allowGrowth === false ? regions[0].size : this.cappedPool || Math.max(usual, this.poolBytes);
     const notes = [
@@ -103,12 +106,13 @@ export class History {
         `Left out: ${plural(optionalRequests, "failed request")} marked "not a failure".`,
     ];
     const trace = this.out.build({
-      ...origin,
+      ...recorder,
       settings: statedLimit === undefined ? settings : { ...settings, limit: statedLimit },
       assumedSettings: statedLimit === undefined ? { limit } : {},
       start: isFresh ? null : { blocks: this.older, unknownBytes: 0 },
       recordedRegions: isFresh ? regions : [],
-      notes: notes.filter((note) => note !== false),
+      notes: present(notes),
+      cautions: present(notes.slice(0, 1)),
     });
     if (guesses > 0) pairByReuse(trace);
     return trace;

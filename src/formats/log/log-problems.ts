@@ -3,7 +3,8 @@ import { sumOf } from "../../base/arrays.js";
 import { holds, type Range } from "../../base/range.js";
 import { formatAddress } from "../../base/units.js";
 import type { RuleName } from "../../dump/consistency.js";
-import { binTotals, type ChunkView, countBySize } from "../../model/chunks.js";
+import { binTotals } from "../../dump/state.js";
+import { type ChunkView, countBySize } from "../../model/chunks.js";
 import { liveBytes, type Problem, rangeOf, type SizeCount, type Snapshot } from "../../model/snapshot.js";
 
 /** What a report lists, beside the totals that it states. */

@@ -1,7 +1,7 @@
 import type { Range } from "../../base/range.js";
 import { GiB, MiB } from "../../base/units.js";
-import type { Framework } from "../../families/bfc/settings/targets.js";
 import type { Clues, PeakBuffer } from "../../model/clues.js";
+import type { Framework } from "../../model/recorder.js";
 import { humanSizeRange, nominalSize } from "./human-size.js";
 import {
   deviceNamed,

@@ -3,7 +3,8 @@ import type { AllocatorState } from "../../allocator/engine.js";
 import { binOf, binStart } from "../../allocator/sizes.js";
 import { viewOf } from "../../allocator/view.js";
 import { UNKNOWN_OP } from "../../dump/message.js";
-import { binTotals, type ChunkView, chunkView, countBySize, statedBin } from "../../model/chunks.js";
+import { binTotals, chunkView, statedBin } from "../../dump/state.js";
+import { type ChunkView, countBySize } from "../../model/chunks.js";
 import { humanSize } from "./human-size.js";
 import { NO_NEXT_CHUNK } from "./report-lines.js";
 

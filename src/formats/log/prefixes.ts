@@ -1,4 +1,4 @@
-import type { Framework } from "../../families/bfc/settings/targets.js";
+import type { Framework } from "../../model/recorder.js";
 
 const XLA_PATH = /external[\\/](?:xla|tsl|org_tensorflow)[\\/]/;
 const TENSORFLOW_PATH = /local_xla|local_tsl|common_runtime|tensorflow[\\/]tsl/;

@@ -2,9 +2,10 @@ import { MIN_CHUNK_SIZE, roundUp } from "../../allocator/sizes.js";
 import type { PoolEnd } from "../../allocator/xla/rules.js";
 import { isCount } from "../../base/checks.js";
 import { ANY_SIZE, exactly, holds, overlap, type Range } from "../../base/range.js";
+import { exactRequest } from "../../dump/state.js";
 import type { ChunkView } from "../../model/chunks.js";
 import { EMPTY_POOL_BAR } from "../../model/occupancy.js";
-import { exactRequest, rangeOf, type Snapshot } from "../../model/snapshot.js";
+import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import { type Draft, STAGE } from "./draft.js";
 import { humanSizeRange, roughRequest } from "./human-size.js";
 import { agreesIf, OpenDrafts, possibleIf, type Rank, SUITS, type Suitability } from "./open-drafts.js";
@@ -76,7 +77,7 @@ export class ReportLines {
       [pattern`Spatial partitioning summary`, () => this.amendTotals({ isTwoEnded: true })],
       [
         pattern`allocation target % \(growth (en|dis)abled`,
-        ({ parts }) => this.amendTotals({ allowGrowth: parts[0] === "en" }),
+        ({ parts }) => this.amendTotals({ settings: { allowGrowth: parts[0] === "en" } }),
       ],
       [pattern`\bLimit:` + FIGURE, (found) => this.limit(found)],
       [pattern`\bInUse:` + FIGURE, (found) => this.inUse(found)],

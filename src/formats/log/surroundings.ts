@@ -1,7 +1,7 @@
 import { firstIndexWhere, present } from "../../base/arrays.js";
 import { exactly, holds } from "../../base/range.js";
 import { formatBytes, formatCount } from "../../base/units.js";
-import { isHostAllocator } from "../../families/bfc/settings/targets.js";
+import { isHostAllocator } from "../../families/families.js";
 import type { Clues } from "../../model/clues.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import type { DeviceFacts } from "./messages.js";
@@ -63,7 +63,7 @@ export class Surroundings {
     const isHost = snapshot.clues.device === "host" || isHostAllocator(snapshot.allocator);
     const {
       limit,
-      allowGrowth = null,
+      allowGrowth,
       framework = null,
       ...clues
     } = isHost || snapshot.clues.runtime ? ({} as DeviceFacts) : this.factsOf(snapshot, offset);
@@ -74,7 +74,7 @@ export class Surroundings {
     return {
       ...snapshot,
       framework: snapshot.framework ?? framework ?? (snapshot.clues.isFromXla ? "jax" : null),
-      allowGrowth: snapshot.allowGrowth ?? allowGrowth,
+      settings: { allowGrowth: snapshot.settings.allowGrowth ?? allowGrowth },
       limit:
         snapshot.limit ??
         (usesLimit || holds(snapshot.rounded.limit, exactly(limit) ?? -1) ? exactly(limit) : null),

@@ -4,7 +4,7 @@ import { viewOf } from "../../allocator/view.js";
 import { endFor } from "../../allocator/xla/rules.js";
 import { checkCount, checkFlag, checkKeys } from "../../base/checks.js";
 import type { DumpOptions } from "../../dump/message.js";
-import { chunkViews } from "../../model/chunks.js";
+import { chunkViews } from "../../dump/state.js";
 import { occupancyBar } from "../../model/occupancy.js";
 import { humanSize } from "./human-size.js";
 import { type Entry, entry, poolEntries, prefixed } from "./pool-entries.js";

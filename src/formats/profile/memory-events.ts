@@ -1,6 +1,6 @@
 import { groupBy } from "../../base/arrays.js";
-import type { Framework } from "../../families/bfc/settings/targets.js";
 import { LabelTable } from "../../model/label-table.js";
+import type { Framework } from "../../model/recorder.js";
 
 // The columns of a row. Numbers are NaN when absent; labels are NaN or 0.
 export const TIME = 0;

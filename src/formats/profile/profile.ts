@@ -105,6 +105,8 @@ function traceOf(events: MemoryEvents, rows: number[]): Trace {
     bytesInUse: events.get(row, column.BYTES_IN_USE),
     fragmentation: events.get(row, column.FRAGMENTATION),
   }));
+  const notes =
+    gaps > 0 ? [`The profile's own totals jump in ${plural(gaps, "place")}: it has lost events.`] : [];
   const trace = out.build({
     allocator,
     // A JAX program may feed itself with tf.data, and the reverse is rare.
@@ -112,7 +114,8 @@ function traceOf(events: MemoryEvents, rows: number[]): Trace {
     settings: isCount(limit) && limit > 0 ? { limit } : {},
     start: isMidRun ? { blocks, unknownBytes, earlierPeak, ...poolFigures(readings, limit) } : null,
     omitsFailures: true,
-    notes: gaps > 0 ? [`The profile's own totals jump in ${plural(gaps, "place")}: it has lost events.`] : [],
+    notes,
+    cautions: notes,
   });
   return { ...trace, labels: { ...trace.labels, step: (index) => steps.step(index) } };
 }

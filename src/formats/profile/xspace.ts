@@ -1,6 +1,6 @@
 import { badInput } from "../../base/errors.js";
 import { DELIMITED, FIXED64, tagOf, VARINT, WireCursor } from "../../dump/wire-cursor.js";
-import type { Framework } from "../../families/bfc/settings/targets.js";
+import type { Framework } from "../../model/recorder.js";
 import * as column from "./memory-events.js";
 import { MemoryEvents } from "./memory-events.js";
 

@@ -72,6 +72,7 @@ export class EventRows {
     return this.out.build({
       ...facts,
       ...ending,
+      cautions: hasUnknownKeys ? notes : [],
       start: isMidRun
         ? { blocks: this.startBlocks, unknownBytes: unknownBytesAtStart ?? 0, ...startFigures }
         : null,

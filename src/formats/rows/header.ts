@@ -1,13 +1,9 @@
 import { badInput, quote } from "../../base/errors.js";
-import {
-  SETTING_NAMES,
-  SETTINGS,
-  type SettingKind,
-  type SettingName,
-  type Settings,
-} from "../../families/bfc/settings/table.js";
-import { FRAMEWORKS, type Framework } from "../../families/bfc/settings/targets.js";
-import type { RecordedRegion, TraceFacts } from "../../model/trace.js";
+import type { Extent } from "../../base/extents.js";
+import { SETTING_NAMES, SETTINGS, type SettingName, type Settings } from "../../families/settings.js";
+import { FRAMEWORKS, type Framework } from "../../model/recorder.js";
+import type { SettingKind } from "../../model/setting.js";
+import type { TraceFacts } from "../../model/trace.js";
 import { countCell, decimalCell, flagCell, normalName, sizeCell } from "./cells.js";
 
 export const FORMAT_VERSION = 1;
@@ -26,7 +22,7 @@ export class TraceHeader {
   framework: Framework | null = null;
   readonly settings: Partial<Settings> = {};
   readonly assumedSettings: Partial<Settings> = {};
-  readonly recordedRegions: RecordedRegion[] = [];
+  readonly recordedRegions: Extent[] = [];
   readonly notes: string[] = [];
   omitsFailures = false;
   readonly ending: Pick<TraceFacts, "cutShort" | "endsBeforeFailure"> = {};

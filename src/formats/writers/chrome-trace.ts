@@ -1,13 +1,10 @@
-import { NONE } from "../../allocator/chunks.js";
-import { viewOf } from "../../allocator/view.js";
 import { formatAddress } from "../../base/units.js";
-import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
-import { chunkView } from "../../model/chunks.js";
+import { startReplay } from "../../families/families.js";
+import { caveats } from "../../model/caveats.js";
 import { ALLOC, FREE } from "../../model/events.js";
+import type { SettingChoices } from "../../model/family.js";
 import { OLDER_THAN_TRACE } from "../../model/origin.js";
 import type { Trace } from "../../model/trace.js";
-import { startSimulation } from "../../questions/replay/replay.js";
-import { caveats } from "../../questions/run/caveats.js";
 
 interface Slice {
   name: string;
@@ -20,24 +17,20 @@ interface Slice {
  * itself while it lives. An event with no recorded time comes a microsecond after the one before.
  */
 export function* writeChromeTrace(trace: Trace, choices: SettingChoices): Generator<string> {
-  const simulation = startSimulation(trace, choices);
-  const allocator = viewOf(simulation);
+  const replayer = startReplay(trace, choices);
   const open: (Slice | undefined)[] = [];
   const shown = new Map<string, number>();
   let ts = 0;
   const entry = (fields: object): string => `,\n${JSON.stringify({ pid: 1, ...fields })}`;
-  const begin = (slot: number, more: { op?: string; shape?: string; dtype?: string }): void => {
-    const chunk = simulation.chunkOf(slot);
-    if (chunk === NONE) return;
-    const { address, size, requestedSize, op, step } = chunkView(simulation, chunk);
-    const args = {
-      address: formatAddress(address),
-      bytes: requestedSize,
-      chunk_bytes: size,
-      step: step?.toString(),
+  const begin = (slot: number, bytes: number, op: string | undefined, more: object): void => {
+    const extent = replayer.extentOf(slot);
+    const args = extent && {
+      address: formatAddress(extent.address),
+      bytes,
+      chunk_bytes: extent.size,
       ...more,
     };
-    open[slot] = { name: more.op ?? op ?? "allocation", ts, args };
+    if (args) open[slot] = { name: op ?? "allocation", ts, args };
   };
   function* end(slot: number): Generator<string> {
     const slice = open[slot];
@@ -45,18 +38,20 @@ export function* writeChromeTrace(trace: Trace, choices: SettingChoices): Genera
     if (slice) yield entry({ ph: "X", cat: "allocation", tid: slot + 1, ...slice, dur: ts - slice.ts });
   }
 
-  const process = { pid: 1, ph: "M", name: "process_name", args: { name: allocator.options.name } };
+  const process = { pid: 1, ph: "M", name: "process_name", args: { name: replayer.name } };
   yield `{"otherData":${JSON.stringify({ writer: "bfc-sim", notes: caveats(trace) })},"traceEvents":[\n${JSON.stringify(process)}`;
-  for (const { slot } of trace.start?.blocks ?? []) begin(slot, { op: OLDER_THAN_TRACE });
+  for (const { slot, requested } of replayer.olderBlocks())
+    if (slot !== null) begin(slot, requested, OLDER_THAN_TRACE, { op: OLDER_THAN_TRACE });
   for (let event = 0; event < trace.events; event++) {
-    const failed = simulation.run(event + 1, "failure");
-    const { batch, index } = simulation;
+    const failed = replayer.run(event + 1, "failure");
+    const { batch, index } = replayer;
     const time = batch.number("time", index);
     ts = time === null ? ts + 1 : Math.max(ts, time / 1000);
     const [shape, dtype] = (["shape", "dataType"] as const).map((column) =>
       trace.labels.text(batch.label(column, index)),
     );
-    if (batch.kind[index] === ALLOC) begin(batch.slot[index], { shape, dtype });
+    const [op, step] = [trace.labels.text(batch.op[index]), trace.labels.step(batch.step[index])?.toString()];
+    if (batch.kind[index] === ALLOC) begin(batch.slot[index], batch.bytes[index], op, { step, shape, dtype });
     if (batch.kind[index] === FREE) yield* end(batch.slot[index]);
     if (failed)
       yield entry({
@@ -68,9 +63,9 @@ export function* writeChromeTrace(trace: Trace, choices: SettingChoices): Genera
         args: { bytes: batch.bytes[index] },
       });
     const counters = {
-      "bytes in use": allocator.bytesInUse,
-      pool: allocator.pool.bytes,
-      "largest free chunk": allocator.pool.bins.largestSize(),
+      "bytes in use": replayer.bytesInUse,
+      pool: replayer.pool.bytes,
+      "largest free chunk": replayer.largestFreeChunk,
     };
     for (const [name, bytes] of Object.entries(counters)) {
       if (shown.get(name) !== bytes) yield entry({ ph: "C", name, ts, args: { bytes } });

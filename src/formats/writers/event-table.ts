@@ -1,5 +1,5 @@
 import { formatAddress } from "../../base/units.js";
-import { goesWithoutSaying, SETTING_NAMES, SETTINGS } from "../../families/bfc/settings/table.js";
+import { goesWithoutSaying, SETTING_NAMES, SETTINGS } from "../../families/settings.js";
 import { MAX_EVENTS_WITH_IDS } from "../../model/builder.js";
 import {
   ALLOC,
@@ -51,7 +51,7 @@ export function headerObject(trace: Trace): Record<string, Cell | Cell[]> {
   return header;
 }
 
-export function csvCell(cell: Cell): string {
+function csvCell(cell: Cell): string {
   return typeof cell === "string" ? quoted(guarded(cell)) : String(cell ?? "");
 }
 

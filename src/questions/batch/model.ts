@@ -1,6 +1,6 @@
-import { roundUp } from "../../allocator/sizes.js";
 import { steadyName } from "../../base/labels.js";
-import { formatCount } from "../../base/units.js";
+import { formatCount, roundUpTo } from "../../base/units.js";
+import { familyOf } from "../../families/families.js";
 import { ALLOC } from "../../model/events.js";
 import { OLDER_THAN_TRACE, UNKNOWN_STRETCH } from "../../model/origin.js";
 import type { Trace } from "../../model/trace.js";
@@ -48,7 +48,7 @@ export class BatchModel {
       unknownBytes: next(trace.start.unknownBytes),
       blocks: trace.start.blocks.map(({ slot, bytes: old }) => {
         const bytes = next(old);
-        return { slot, bytes, chunkBytes: roundUp(bytes), address: null };
+        return { slot, bytes, chunkBytes: roundUpTo(bytes, familyOf(trace).grain), address: null };
       }),
     };
     const batches = Array.from(trace.batches(), (recorded) => {

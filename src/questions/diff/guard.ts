@@ -1,7 +1,7 @@
 import { groupBy } from "../../base/arrays.js";
 import { checkCount } from "../../base/checks.js";
 import { formatBytes, parseSize, plural } from "../../base/units.js";
-import { isHostAllocator } from "../../families/bfc/settings/targets.js";
+import { isHostAllocator } from "../../families/families.js";
 import type { Trace } from "../../model/trace.js";
 import { demandOf } from "../holders/demand.js";
 import { hasDied } from "../run/trace-summary.js";
@@ -73,8 +73,8 @@ function pairDevices(
   later: readonly Trace[],
 ): { pairs: [Trace, Trace][]; unpaired: Trace[] } {
   const largestFirst = (traces: readonly Trace[]): Set<Trace> => {
-    const peaks = new Map(traces.map((trace) => [trace, demandOf(trace).peakBytes]));
-    return new Set(traces.toSorted((a, b) => Number(peaks.get(b)) - Number(peaks.get(a))));
+    const sized = traces.map((trace) => ({ trace, peak: demandOf(trace).peakBytes }));
+    return new Set(sized.sort((a, b) => b.peak - a.peak).map(({ trace }) => trace));
   };
   const [old, young] = [earlier, later].map(largestFirst);
   const keys: ((trace: Trace) => unknown)[] = [

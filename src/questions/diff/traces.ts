@@ -88,7 +88,7 @@ function doubtOf(trace: Trace, which: string): string | false {
   if (trace.cutShort) return `The ${which} run was cut short: ${trace.cutShort}.`;
   return (
     missesPeak(trace) &&
-    `The ${which} run had peaked at ${formatBytes(Number(trace.start?.earlierPeak))} before its trace starts, which these figures leave out.`
+    `The ${which} run had peaked at ${formatBytes(trace.start?.earlierPeak ?? 0)} before its trace starts, which these figures leave out.`
   );
 }
 

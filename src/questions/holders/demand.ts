@@ -1,5 +1,6 @@
-import { roundUp } from "../../allocator/sizes.js";
 import { checkCount } from "../../base/checks.js";
+import { roundUpTo } from "../../base/units.js";
+import { familyOf } from "../../families/families.js";
 import { firstEvents, upToLastFailure } from "../../model/edit.js";
 import { ALLOC, FREE } from "../../model/events.js";
 import type { Trace } from "../../model/trace.js";
@@ -7,7 +8,7 @@ import type { Trace } from "../../model/trace.js";
 /** Where to stop: after so many events, or at the peak of demand. */
 export type Until = number | "peak";
 
-/** A trace's demand is its live requests, each rounded up to 256. A request that failed counts while it is made. */
+/** A trace's demand is its live requests, each rounded up to the grain. A request that failed counts while it is made. */
 export interface Demand {
   peakBytes: number;
   /** How many events have run when the peak is first reached. */
@@ -19,17 +20,18 @@ export interface Demand {
 const CURVE_POINTS = 64;
 
 export function demandOf(trace: Trace): Demand {
+  const { grain } = familyOf(trace);
   const live: number[] = [];
-  let demand = roundUp(trace.start?.unknownBytes ?? 0);
+  let demand = roundUpTo(trace.start?.unknownBytes ?? 0, grain);
   for (const { slot, chunkBytes } of trace.start?.blocks ?? []) {
-    live[slot] = roundUp(chunkBytes);
+    live[slot] = roundUpTo(chunkBytes, grain);
     demand += live[slot];
   }
   const curve = new Array<number>(Math.min(CURVE_POINTS, trace.events)).fill(0);
   let [peakBytes, peakEvent, events] = [demand, 0, 0];
   for (const { kind, slot, bytes, length } of trace.batches()) {
     for (let index = 0; index < length; index++) {
-      const rounded = roundUp(bytes[index]);
+      const rounded = roundUpTo(bytes[index], grain);
       if (kind[index] === FREE) demand -= live[slot[index]];
       const point = Math.floor((events++ * curve.length) / trace.events);
       if (demand + rounded > curve[point]) curve[point] = demand + rounded;

@@ -1,5 +1,6 @@
-import { roundUp } from "../../allocator/sizes.js";
 import { groupBy, sumOf } from "../../base/arrays.js";
+import { roundUpTo } from "../../base/units.js";
+import { familyOf } from "../../families/families.js";
 import { firstEvents } from "../../model/edit.js";
 import { ALLOC, type EventBatch, FAILED_ALLOC, FREE } from "../../model/events.js";
 import { OLDER, type Origin } from "../../model/origin.js";
@@ -19,9 +20,9 @@ export interface PeakDemand extends Demand {
 const SHAPES_KEPT = 3;
 
 export function peakDemand(trace: Trace): PeakDemand {
-  const [demand, tally] = [demandOf(trace), new Tally()];
+  const [demand, tally, { grain }] = [demandOf(trace), new Tally(), familyOf(trace)];
   const requests = liveRequests(firstEvents(trace, demand.peakEvent)).filter(({ bytes }) => bytes > 0);
-  const byHolder = groupBy(requests, ({ origin, bytes }) => tally.add(origin, roundUp(bytes)));
+  const byHolder = groupBy(requests, ({ origin, bytes }) => tally.add(origin, roundUpTo(bytes, grain)));
   const holders = tally.holders().map((holder) => {
     const own = byHolder.get(holder) ?? requests.filter(({ origin }) => origin === null);
     const tensors = own.toSorted((a, b) => b.bytes - a.bytes).map(({ tensor }) => tensor);

@@ -1,6 +1,6 @@
 import { groupBy, present, sumOf } from "../../base/arrays.js";
 import type { Origin } from "../../model/origin.js";
-import type { Tally } from "./tally.js";
+import { largestFirst, type Tally } from "./tally.js";
 
 /** The ops under one name scope, such as a layer, and what they hold together. */
 export interface Scope {
@@ -17,7 +17,11 @@ const SHARE_OPENED = 0.05;
 
 /** A tally's scopes, as a tree that opens where the bytes are. Empty if no name has a scope. */
 export function scopeTree({ total, ops, scopes }: Tally): Scope[] {
-  const byParent = groupBy(new Set([...ops.keys(), ...scopes.keys()]), ({ parent }) => parent);
+  // Of two equal scopes, the one with the larger op comes first.
+  const origins = new Set<Origin>();
+  for (const [op] of [...ops].sort(([, a], [, b]) => largestFirst(a.now, b.now)))
+    for (let origin: Origin | null = op; origin; origin = origin.parent) origins.add(origin);
+  const byParent = groupBy(origins, ({ parent }) => parent);
   const under = (parent: Origin | null): Scope[] =>
     (byParent.get(parent) ?? [])
       .flatMap((origin): Scope[] => {
@@ -30,7 +34,7 @@ export function scopeTree({ total, ops, scopes }: Tally): Scope[] {
         const isOpened = bytes >= SHARE_OPENED * total.now.bytes;
         return [{ scope: origin.path, chunks, bytes, children: isOpened ? children : [] }];
       })
-      .sort((a, b) => b.bytes - a.bytes || (a.scope < b.scope ? -1 : 1));
+      .sort((a, b) => b.bytes - a.bytes);
   return scopes.size > 0 ? under(null) : [];
 }
 

@@ -49,9 +49,7 @@ export class Tally {
     const [named, sized] = [this.ops, this.sizes].map((all) => Array.from(all.values(), ({ now }) => now));
     const isFolded = sized.length > 0 && named.some(({ op }) => op !== OLDER_THAN_TRACE);
     const [chunks, bytes] = [sumOf(sized, (each) => each.chunks), sumOf(sized, (each) => each.bytes)];
-    return [...named, ...(isFolded ? [{ op: null, size: null, chunks, bytes }] : sized)].sort(
-      (a, b) => b.bytes - a.bytes || (String(a.op) < String(b.op) ? -1 : 1),
-    );
+    return [...named, ...(isFolded ? [{ op: null, size: null, chunks, bytes }] : sized)].sort(largestFirst);
   }
 
   private pathOf(origin: Origin): Account[] {
@@ -64,6 +62,10 @@ export class Tally {
     this.paths.set(origin, accounts);
     return accounts;
   }
+}
+
+export function largestFirst(a: Holder, b: Holder): number {
+  return b.bytes - a.bytes || (String(a.op) < String(b.op) ? -1 : 1);
 }
 
 function open<Key>(accounts: Map<Key, Account>, key: Key, op: string | null, size: number | null): Account {

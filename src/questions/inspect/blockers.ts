@@ -32,12 +32,12 @@ export function cheapestWindow(chunks: readonly ChunkView[], request: number): S
   return best && { ...stretchOf(chunks.slice(best.first, best.last + 1)), size: request };
 }
 
-/** The regions that only a few small chunks, or none, keep from being given back. Largest first. */
-export function nearlyEmptyRegions(chunks: readonly ChunkView[]): Stretch[] {
+/** The regions that only a few small chunks keep from being given back. Largest first. */
+export function pinnedRegions(chunks: readonly ChunkView[]): Stretch[] {
   const regions = splitIntoRegions(chunks).map(stretchOf);
   if (regions.length < 2) return [];
   return regions
-    .filter((region) => region.liveBytes <= region.size * PINNED_SHARE)
+    .filter((region) => region.liveBytes > 0 && region.liveBytes <= region.size * PINNED_SHARE)
     .sort((a, b) => b.size - a.size);
 }
 

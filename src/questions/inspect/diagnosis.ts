@@ -1,57 +1,34 @@
 import { present } from "../../base/arrays.js";
-import type { PassedOver } from "../../base/passed-over.js";
-import { formatBytes, formatCount } from "../../base/units.js";
-import {
-  type ResolvedSettings,
-  resolveSettings,
-  type SettingChoices,
-} from "../../families/bfc/settings/resolve.js";
-import type { Settings } from "../../families/bfc/settings/table.js";
-import { targetsOf } from "../../families/bfc/settings/targets.js";
-import { LEAK_TIP, SIMULATED_TIPS } from "../../families/bfc/wording/tips.js";
+import { familyOf, resolveSettings } from "../../families/families.js";
+import type { Settings } from "../../families/settings.js";
+import { caveats, earlierPeakText } from "../../model/caveats.js";
 import { upToLastFailure } from "../../model/edit.js";
-import { type Problem, rangeOf, type Snapshot } from "../../model/snapshot.js";
+import type { SettingChoices, SettingSources } from "../../model/family.js";
+import type { Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
 import { peakDemand } from "../holders/peak.js";
 import type { Scope } from "../holders/scopes.js";
 import type { Holder } from "../holders/tally.js";
 import { findLeaks, type LeakFinding } from "../leaks/leaks.js";
-import { caveats } from "../run/caveats.js";
-import {
-  checkGiven,
-  choicesIn,
-  type Evidence,
-  type Given,
-  type Occurrence,
-  type Sighting,
-  supposing,
-} from "../run/evidence.js";
-import { completeDumps, type Pairing, pairSnapshots, withFailures } from "../run/pairing.js";
-import { mainTrace, peersOf, summarizeTrace, type TraceSummary } from "../run/trace-summary.js";
-import { failedWith, isAsRecorded, type Outcome, tryTrace } from "./outcome.js";
+import { checkGiven, choicesIn, type Evidence, type Given } from "../run/evidence.js";
+import { type Moment, peersOf, type RunTrace, runOf } from "../run/run.js";
+import { mainTrace, missesPeak, summarizeTrace, type TraceSummary } from "../run/trace-summary.js";
+import { isAsRecorded, type Outcome, type Trial, tryTrace } from "./outcome.js";
 import { findRemedies, type Remedies } from "./remedies.js";
-import { type Report, reportOf } from "./report.js";
-
-/** The answer for one dump or out-of-memory report. Its `number`, `file` and `line` are those of the first occurrence. */
-export interface Finding extends Report, Occurrence {
-  source: Snapshot["source"];
-  /** The retries that met the same pool with the same request. */
-  repeats: Occurrence[];
-  /** With a trace: the events that had run by then, or null if the moment is not in it. */
-  traceEvent?: number | null;
-  /** With a trace, for its first failure: the settings that get past it. */
-  remedies?: Remedies;
-  notes: string[];
-}
+import { isFailure, type Known, type Lists, type Place, type Report, reportOf } from "./report.js";
+import { outcomeOf } from "./wording/outcome.js";
+import { NOT_IN_TRACE, suppositions } from "./wording/report.js";
 
 /** The answer for one trace. */
-export interface TraceFinding extends TraceSummary, LeakFinding {
-  file: string;
+export interface TraceReport extends TraceSummary, LeakFinding, Lists {
+  /** The position of its file among the inputs, from 0. */
+  input: number;
+  family: Trace["family"];
   outcome: Outcome;
   /** The number of the report from which the outcome is taken; null if it comes from the trace. */
   report: number | null;
   remedies: Remedies | null;
-  /** The peak of live requests, each rounded up to 256, how many events have run by then, and who holds them. */
+  /** The peak of live rounded requests, how many events have run by then, and who holds them. */
   peakDemandBytes: number;
   peakDemandEvent: number;
   holders: Holder[];
@@ -59,38 +36,26 @@ export interface TraceFinding extends TraceSummary, LeakFinding {
   scopes: Scope[];
   /** The most demand in each of up to 64 equal stretches of events. */
   demandCurve: number[];
-  /** The settings that the outcome is for, and whether they are the trace's own. */
+  /** The settings that the outcome is for, also in a line, and whether they are the trace's own. */
   settings: Settings;
+  settingSources: SettingSources;
+  settingsLine: string;
   isAsRecorded: boolean;
-  settingSources: ResolvedSettings["sources"];
-  /** The trace's own notes, and all else that limits the trust that the answer deserves. */
+  /** All that limits the trust that the answer deserves; and those of them that change what to do. */
   caveats: string[];
+  cautions: readonly string[];
 }
 
-/** All that can be said of a run's files, as plain data. The terminal, JSON and the page only lay it out. */
+/** All that can be said of a run's files. Each report comes with what its pictures are drawn from. */
 export interface Diagnosis {
-  reports: Finding[];
-  traces: TraceFinding[];
+  /** The snapshot is null where only the report was kept. */
+  reports: { report: Report; snapshot: Snapshot | null; places: Place[] }[];
+  /** The snapshot is the pool at the failure, if there is one. */
+  traces: (RunTrace & { report: TraceReport; snapshot: Snapshot | null })[];
   /** What to look at first: a report by its number, or a trace by its index. Null if the files hold neither. */
   main: { report: number } | { trace: number } | null;
-  problems: Problem[];
-  /** Why sound files hold nothing, or what else they show. */
-  remark?: string;
-  /** The files that could not be used, while the rest were. */
-  passedOver: PassedOver[];
-}
-
-/** A diagnosis, and what its pictures are drawn from. Each list is in the order of the diagnosis's own. */
-export interface Examination {
-  diagnosis: Diagnosis;
-  /** Null where only the report was kept. */
-  snapshots: (Snapshot | null)[];
-  /** How many the files hold, with repeats and with those that were not asked for. */
-  snapshotCount: number;
-  files: string[];
+  evidence: Evidence;
   choices: SettingChoices;
-  /** Each with its failed requests put back, and the pool at a simulated failure. */
-  traces: { trace: Trace; snapshot: Snapshot | null }[];
 }
 
 export interface DiagnoseOptions {
@@ -109,198 +74,100 @@ const NOT_YET_SEARCHED: LeakFinding = {
 const isLong = ({ events }: Pick<Trace, "events">): boolean => events > 300_000;
 
 /** Whether a quick diagnosis may lack something that the whole one has. */
-export function mayLackParts({ traces }: Diagnosis): boolean {
-  return traces.some((trace) => trace.outcome.state === "fails" || trace.report !== null || isLong(trace));
+export function mayLackParts(traces: readonly TraceReport[]): boolean {
+  return traces.some((trace) => trace.outcome.state === "fails" || isLong(trace));
 }
 
-/** Pairs logs and dumps with traces, explains each, and picks the one that matters. */
+/** What simulation shows of one trace. Its reports are written once this is known. */
+interface Examined extends RunTrace, Known {
+  trial: Trial;
+  /** The failure in the logs that the outcome is taken from. */
+  told: Moment | null;
+  leak: LeakFinding;
+}
+
+/** Explains each dump, report and trace of a run, and picks the one that matters. */
 export function diagnose(
   evidence: Evidence,
   { given = evidence.given, isQuick = false }: DiagnoseOptions = {},
-): Examination {
+): Diagnosis {
   checkGiven(evidence, given);
-  const { sightings } = evidence;
-  const recorded = evidence.traces.map(({ trace }) => trace);
-  // The snapshots that were kept are the first ones, so an index means the same in both lists.
-  const kept = completeDumps(present(sightings.map(({ snapshot }) => snapshot)));
-  const pairings = pairSnapshots(kept, recorded);
-  const snapshots = sightings.map((_, index) =>
-    index < kept.length ? supposing(pairings[index].snapshot, givenFor(pairings[index], given)) : null,
-  );
-  const reports = sightings.map((sighting, index) =>
-    findingOf(sighting, pairings[index], given, recorded.length > 0),
-  );
+  const [run, choices] = [runOf(evidence, given), choicesIn(given)];
+  const examined: Examined[] = [];
+  for (const own of run.traces) {
+    const { trial, told } = trialOf(own, choices);
+    const leak = isQuick && isLong(own.trace) ? NOT_YET_SEARCHED : findLeaks(own.trace);
+    const peers = peersOf(own, run.traces).map(({ trace }) => trace);
+    // The GPUs of one file share their remedies.
+    const shared = examined.find(({ trace, remedies }) => remedies && peers.includes(trace))?.remedies;
+    const { failedEvent } = trial;
+    const remedies =
+      isQuick || failedEvent === null
+        ? null
+        : (shared ?? findRemedies(own.trace, choices, failedEvent, peers, leak));
+    examined.push({ ...own, trial, told, leak, remedies });
+  }
 
-  const choices = choicesIn(given);
-  const examined = recorded.map((unpaired, index) => {
-    const own = [...pairings.keys()].filter((at) => pairings[at].trace === index && isFailure(reports[at]));
-    const trace = withFailures(unpaired, failuresAmong(own, pairings, reports, given));
-    const logged: Finding | undefined = reports[own.find((at) => pairings[at].event !== null) ?? own[0]];
-    const trial = logged && isAsRecorded(trace, choices) ? null : tryTrace(trace, choices);
-    // Settings that end in the very failure that the log tells of have nothing to add to it.
-    const isTold = logged !== undefined && (trial === null || isSameFailure(trial.outcome, logged, trace));
-    const { outcome, snapshot } =
-      trial && !isTold ? trial : { outcome: failedWith(logged, trace.firstFailure), snapshot: null };
-    const finding: TraceFinding = {
-      file: evidence.traces[index].name,
-      ...traceFigures(trace, choices),
-      ...(isQuick && isLong(trace) ? NOT_YET_SEARCHED : findLeaks(trace)),
-      outcome,
-      report: isTold ? logged.number : null,
-      remedies: null,
-    };
-    return { trace, snapshot, finding, told: isTold ? [logged, ...own.map((at) => reports[at])] : [] };
-  });
-  if (!isQuick) addRemedies(examined, choices);
-  for (const { finding, told } of examined) blameLeak(finding, told);
-
-  const traces = examined.map(({ finding }) => finding);
-  const diagnosis: Diagnosis = {
-    reports,
-    traces,
-    main: mainOf(
-      reports,
-      traces,
-      examined.map(({ trace }) => trace),
-    ),
-    problems: reports.flatMap((report) => report.problems),
-    passedOver: evidence.passedOver,
-    ...(evidence.remarks.length > 0 && { remark: [...new Set(evidence.remarks)].join(" ") }),
-  };
-  return {
-    diagnosis,
-    snapshots,
-    snapshotCount: evidence.snapshotCount,
-    files: evidence.files,
-    choices,
-    traces: examined,
-  };
-}
-
-/** Whether it states enough for one figure to contradict another. */
-export function canBeChecked({ source, bytesInUse, bytesInUseRange }: Finding): boolean {
-  return source === "dump" || bytesInUse !== null || bytesInUseRange !== null;
-}
-
-export function repeatsText({ repeats: { length } }: Finding): string | null {
-  return length === 0 ? null : `repeated ${length === 1 ? "once" : `${formatCount(length)} times`}`;
-}
-
-/** Beside its trace, a limit asks for a simulation, and the report stays what happened. */
-function givenFor({ snapshot, trace }: Pairing, given: Given): Given {
-  return trace !== null && rangeOf(snapshot, "limit") ? { ...given, limit: undefined } : given;
-}
-
-function findingOf(
-  sighting: Sighting,
-  pairing: Pairing | undefined,
-  given: Given,
-  hasTraces: boolean,
-): Finding {
-  const [first, ...repeats] = sighting.occurrences;
-  if (sighting.snapshot === null || !pairing) {
+  const reportAt = (moment: Moment): Report => {
+    const known = examined.find(({ told, failures }) => told && failures.includes(moment));
     return {
-      ...(sighting as { report: Report }).report,
-      ...first,
-      source: first.line === null ? "dump" : "log",
-      repeats,
-      notes: [],
+      ...reportOf(moment.supposed, choices, known),
+      ...placed(moment.places),
+      ...(examined.length > 0 && { traceEvent: moment.event }),
+      ...(known?.told === moment && known.remedies && { remedies: known.remedies }),
+      notes: present([
+        ...suppositions(moment.snapshot, moment.supposed),
+        examined.length > 0 && moment.event === null && NOT_IN_TRACE,
+      ]),
     };
-  }
-  const { snapshot: stated, event } = pairing;
-  const snapshot = supposing(stated, givenFor(pairing, given));
-  const notes = [
-    stated.limit !== null &&
-      stated.limit !== snapshot.limit &&
-      `This supposes a limit of ${formatBytes(Number(snapshot.limit))}. The run had ${formatBytes(stated.limit)}, so it is not what happened.`,
-    stated.request !== null &&
-      snapshot.request !== null &&
-      (snapshot.request[0] < stated.request[0] || snapshot.request[0] > stated.request[1]) &&
-      `This supposes a request of ${formatBytes(snapshot.request[0])}. The report states ${formatBytes(stated.request[0])}, so it is not what happened.`,
-    hasTraces &&
-      event === null &&
-      "This moment was not found in a trace, so its chunks are not named. That takes a profile or a level 4 log of the same run, recorded at the time.",
+  };
+  const reports = [
+    ...run.moments.map((moment) => ({
+      report: reportAt(moment),
+      snapshot: moment.supposed,
+      places: moment.places,
+    })),
+    ...evidence.sightings.flatMap((each) =>
+      each.snapshot ? [] : { ...each, report: { ...each.report, ...placed(each.places) } },
+    ),
   ];
+  const traces = examined.map((each) => {
+    const { snapshot } = each.trial;
+    const failure = each.told ? reportAt(each.told) : snapshot && reportOf(snapshot, choices, each);
+    return { ...each, snapshot, report: traceReportOf(each, failure, choices) };
+  });
+  return { reports, traces, main: mainOf(reports, traces), evidence, choices };
+}
+
+function placed([first, ...retries]: Place[]): Place & { repeats: number } {
+  return { ...first, repeats: retries.length };
+}
+
+/** Settings that end in the very failure that the log tells of have nothing to add to it. */
+function trialOf({ trace, failures }: RunTrace, choices: SettingChoices): Pick<Examined, "trial" | "told"> {
+  const logged: Moment | undefined = failures.find(({ event }) => event !== null) ?? failures[0];
+  const trial = logged && isAsRecorded(trace, choices) ? null : tryTrace(trace, choices);
+  const isSame = ({ snapshot, failedEvent }: Trial): boolean =>
+    failedEvent === trace.firstFailure &&
+    snapshot?.limit === logged.supposed.limit &&
+    reportOf(snapshot).verdict === reportOf(logged.supposed).verdict;
+  if (trial && !(logged && isSame(trial))) return { trial, told: null };
   return {
-    ...reportOf(snapshot, targetsOf(snapshot, given)),
-    ...first,
-    source: snapshot.source,
-    repeats,
-    ...(hasTraces && { traceEvent: event }),
-    notes: present(notes),
+    trial: { reason: "request-fails", failedEvent: trace.firstFailure, snapshot: logged.supposed },
+    told: logged,
   };
 }
 
-/** A log reports only failures. A dump is also written for a request that succeeds when it is tried again. */
-function isFailure({ source, verdict }: Finding): boolean {
-  return verdict !== "fits" && (source === "log" || verdict !== "unknown");
-}
-
-function isSameFailure({ failure, failedEvent }: Outcome, logged: Report, trace: Trace): boolean {
-  return (
-    failedEvent === trace.firstFailure &&
-    failure?.verdict === logged.verdict &&
-    failure.limit === logged.limit
-  );
-}
-
-/** Each failed request as often as it failed. Dumps count only where no log tells of the same run. */
-function failuresAmong(
-  indexes: number[],
-  pairings: Pairing[],
-  reports: Finding[],
-  { request }: Given,
-): Pairing[] {
-  const logged = indexes.filter((at) => reports[at].source === "log");
-  return (logged.length > 0 ? logged : indexes).flatMap((at) => {
-    const failure = { ...pairings[at], snapshot: supposing(pairings[at].snapshot, { request }) };
-    return new Array<Pairing>(1 + reports[at].repeats.length).fill(failure);
-  });
-}
-
-/** Gives each trace that fails its remedies, and the first report that tells of that failure too. GPUs share theirs. */
-function addRemedies(
-  examined: { trace: Trace; finding: TraceFinding; told: Finding[] }[],
+function traceReportOf(
+  { input, trace, trial, told, leak, remedies = null }: Examined,
+  failure: Report | null,
   choices: SettingChoices,
-): void {
-  for (const { trace, finding, told } of examined) {
-    const { failedEvent, failure } = finding.outcome;
-    if (failedEvent === null) continue;
-    const sameFile = examined.filter((other) => other.finding.file === finding.file);
-    const peers = peersOf(
-      trace,
-      sameFile.map((other) => other.trace),
-    );
-    const shared = sameFile.find((other) => peers.includes(other.trace) && other.finding.remedies)?.finding
-      .remedies;
-    const remedies = shared ?? findRemedies(trace, choices, failedEvent, peers, finding);
-    finding.remedies = remedies;
-    if (told.length > 0) told[0].remedies = remedies;
-    // What a simulation has tried needs no guess.
-    for (const report of remedies.atSameLimit.length > 0 || remedies.mustGo
-      ? present([failure, ...told])
-      : []) {
-      report.tips = report.tips.filter(({ id }) => !SIMULATED_TIPS.includes(id));
-    }
-  }
-}
-
-/** A leak is the cause of whatever failure follows it, and no tip about settings holds. */
-function blameLeak({ leaks, leakCheck, outcome }: TraceFinding, told: Finding[]): void {
-  if (leaks.length === 0) return;
-  for (const report of new Set(present([outcome.failure, ...told]))) {
-    const leads = [{ id: "leak", text: leakCheck.text }, ...report.leads];
-    Object.assign(report, { leads, tips: [LEAK_TIP] });
-  }
-}
-
-function traceFigures(
-  trace: Trace,
-  choices: SettingChoices,
-): Omit<TraceFinding, "file" | "outcome" | "report" | "remedies" | keyof LeakFinding> {
+): TraceReport {
   const peak = peakDemand(upToLastFailure(trace));
   const { settings, sources } = resolveSettings(trace, choices);
   return {
+    input,
+    family: trace.family,
     ...summarizeTrace(trace),
     peakDemandBytes: peak.peakBytes,
     peakDemandEvent: peak.peakEvent,
@@ -308,23 +175,33 @@ function traceFigures(
     scopes: peak.scopes,
     demandCurve: peak.curve,
     settings,
-    isAsRecorded: isAsRecorded(trace, choices),
     settingSources: sources,
+    settingsLine: familyOf(trace).describe(settings, sources),
+    isAsRecorded: isAsRecorded(trace, choices),
     caveats: caveats(trace, isAsRecorded(trace, choices)),
+    cautions: present([
+      ...(trace.cautions ?? []),
+      missesPeak(trace) && earlierPeakText(trace),
+      leak.leakCheck.hasSuspect && leak.leakCheck.text,
+    ]),
+    ...leak,
+    outcome: outcomeOf(trial, failure, trace, choices),
+    report: told?.places[0].number ?? null,
+    remedies,
   };
 }
 
 /** A failure comes first. Its trace shows more than its report does, if there is one. */
-function mainOf(reports: Finding[], findings: TraceFinding[], traces: Trace[]): Diagnosis["main"] {
-  const failing = findings.filter(({ outcome }) => outcome.state === "fails");
-  const explained = failing.filter(({ outcome }) => outcome.failure !== null);
-  const failure = reports.findIndex(isFailure);
-  const leaking = findings.filter(({ leaks }) => leaks.length > 0);
-  if (traces.length === 0 || (failing.length === 0 && failure >= 0 && reports[failure].traceEvent === null)) {
-    return reports.length === 0 ? null : { report: reports[Math.max(0, failure)].number };
-  }
-  const preferred = [explained, failing].find(({ length }) => length > 0) ?? leaking;
-  return {
-    trace: traces.indexOf(mainTrace(traces, (trace) => preferred.includes(findings[traces.indexOf(trace)]))),
-  };
+function mainOf(reports: Diagnosis["reports"], traces: Diagnosis["traces"]): Diagnosis["main"] {
+  const failing = traces.filter(({ report }) => report.outcome.state === "fails");
+  const explained = failing.filter(({ report }) => report.outcome.failure !== null);
+  const leaking = traces.filter(({ report }) => report.leaks.length > 0);
+  const failure = reports.find(({ report }) => isFailure(report));
+  if (traces.length === 0 || (failing.length === 0 && failure?.report.traceEvent === null))
+    return reports.length === 0 ? null : { report: (failure ?? reports[0]).places[0].number };
+  const preferred = ([explained, failing].find(({ length }) => length > 0) ?? leaking).map(
+    ({ trace }) => trace,
+  );
+  const all = traces.map(({ trace }) => trace);
+  return { trace: all.indexOf(mainTrace(all, (trace) => preferred.includes(trace))) };
 }

@@ -1,10 +1,11 @@
-import { type BinTotals, binTotals } from "../../model/chunks.js";
+import type { PassedOver } from "../../base/passed-over.js";
+import { binTotals } from "../../dump/state.js";
 import { firstEvents } from "../../model/edit.js";
-import type { Snapshot } from "../../model/snapshot.js";
-import { runAsRecorded, runSimulated } from "../replay/playback.js";
-import type { Occurrence } from "../run/evidence.js";
-import { type ChunkFilter, type ChunkOrder, type ChunkRow, listChunks } from "./chunk-list.js";
-import type { Diagnosis, Examination, Finding, TraceFinding } from "./diagnosis.js";
+import type { Problem, Snapshot } from "../../model/snapshot.js";
+import { playAsRecorded, playSimulated } from "../replay/playback.js";
+import { type ChunkFilter, type ChunkOrder, listChunks } from "./chunk-list.js";
+import type { Diagnosis, TraceReport } from "./diagnosis.js";
+import type { Lists, Place, Report } from "./report.js";
 
 /** The lists to add to each snapshot. A dump has its bins unasked. */
 export interface Listing extends ChunkFilter {
@@ -13,49 +14,52 @@ export interface Listing extends ChunkFilter {
   sizeHistory?: boolean;
 }
 
-interface Lists {
-  bins?: BinTotals[];
-  chunks?: ChunkRow[];
-  sizeHistory?: Snapshot["history"];
+/** A diagnosis as plain data: the value of `inspect --json`. A figure that the files cannot give is null. */
+export interface Inspection {
+  reports: (Report & Place)[];
+  traces: TraceReport[];
+  main: Diagnosis["main"];
+  problems: Problem[];
+  /** The files that could not be used, while the rest were. */
+  passedOver: PassedOver[];
+  /** Why sound files hold nothing, or what else they show. */
+  remark?: string;
 }
 
-/** In place of a file's name, which a program's input lacks: its position among the inputs, from 0. */
-interface FromInput {
-  input: number;
+/** With each report once, however often it was retried. */
+export function foldedInspection({
+  reports,
+  traces,
+  main,
+  evidence: { passedOver, remarks },
+}: Diagnosis): Inspection {
+  return {
+    reports: reports.map(({ report, places }) => ({ ...report, ...places[0] })),
+    traces: traces.map(({ report }) => report),
+    main,
+    problems: reports.flatMap(({ report }) => report.problems),
+    passedOver,
+    ...(remarks.length > 0 && { remark: [...new Set(remarks)].join(" ") }),
+  };
 }
 
-/** The answer for one dump or out-of-memory report. */
-export interface InspectedReport extends Omit<Finding, "file" | "repeats">, FromInput, Lists {}
-
-/** The answer for one trace. */
-export interface InspectedTrace extends Omit<TraceFinding, "file">, FromInput, Lists {}
-
-/** All that can be said of a run's files. A figure that they cannot give is null. */
-export interface Inspection extends Omit<Diagnosis, "reports" | "traces"> {
-  /** In the order of the files, with a retry listed as often as it occurred. */
-  reports: InspectedReport[];
-  traces: InspectedTrace[];
-}
-
-/** An inspection for `JSON.stringify`. A log may hold 100,000 reports, so each is put together only as it is written. */
-export function inspectionOf(
-  examination: Examination,
-  listing: Listing,
-): Omit<Inspection, "reports"> & { reports: { toJSON(): InspectedReport }[] } {
-  const { diagnosis, snapshots, files } = examination;
-  const reports = unfolded(diagnosis).map(({ index, occurrence: { file, ...place } }) => ({
-    toJSON: () => {
-      const { repeats, file: first, ...report } = diagnosis.reports[index];
-      return { ...report, ...place, input: files.indexOf(file), ...listsOf(snapshots[index], listing) };
-    },
-  }));
+/**
+ * For `JSON.stringify`: in the order of the files, with a retry listed as often as it occurred. A log may
+ * hold 100,000 reports, so each is put together only as it is written.
+ */
+export function inspectionOf(diagnosis: Diagnosis, listing: Listing): object {
+  const reports = diagnosis.reports
+    .flatMap((each) => each.places.map((place) => ({ ...each, place })))
+    .sort((a, b) => a.place.number - b.place.number)
+    .map(({ report, place, snapshot }) => ({
+      toJSON: () => ({ ...report, ...place, ...listsOf(snapshot, listing) }),
+    }));
   const asksForLists = Boolean(listing.order || listing.bins || listing.sizeHistory);
-  const traces = diagnosis.traces.map(({ file, ...trace }, index) => ({
-    input: files.indexOf(file),
-    ...trace,
-    ...listsOf(asksForLists ? listedOfTrace(examination, index) : null, listing),
+  const traces = diagnosis.traces.map(({ report }, index) => ({
+    ...report,
+    ...listsOf(asksForLists ? listedOfTrace(diagnosis, index) : null, listing),
   }));
-  return { ...diagnosis, reports, traces };
+  return { ...foldedInspection(diagnosis), reports, traces };
 }
 
 function listsOf(snapshot: Snapshot | null, { order, bins, sizeHistory, ...filter }: Listing): Lists {
@@ -68,25 +72,15 @@ function listsOf(snapshot: Snapshot | null, { order, bins, sizeHistory, ...filte
   };
 }
 
-/** Every report in the order of the files, with a retry listed as often as it occurred. `index` is its finding's. */
-function unfolded({ reports }: Diagnosis): { index: number; occurrence: Occurrence }[] {
-  return reports
-    .flatMap(({ number, file, line, repeats }, index) =>
-      [{ number, file, line }, ...repeats].map((occurrence) => ({ index, occurrence })),
-    )
-    .sort((a, b) => a.occurrence.number - b.occurrence.number);
-}
-
 /**
  * With no dump and no report, lists are of the main trace's pool at its peak of demand. It has the
  * trace's own addresses, unless the settings were changed.
  */
-export function listedOfTrace({ diagnosis, traces, choices }: Examination, index: number): Snapshot | null {
-  const { reports, main } = diagnosis;
+export function listedOfTrace({ reports, traces, main, choices }: Diagnosis, index: number): Snapshot | null {
   if (reports.length > 0 || main === null || !("trace" in main) || main.trace !== index) return null;
-  const [{ trace }, { peakDemandEvent, isAsRecorded }] = [traces[index], diagnosis.traces[index]];
+  const [{ trace }, { peakDemandEvent, isAsRecorded }] = [traces[index], traces[index].report];
   const untilPeak = firstEvents(trace, peakDemandEvent);
   const run =
-    isAsRecorded && trace.hasAddresses ? runAsRecorded(untilPeak) : runSimulated(untilPeak, choices);
+    isAsRecorded && trace.hasAddresses ? playAsRecorded(untilPeak) : playSimulated(untilPeak, choices);
   return run.snapshotAt(peakDemandEvent);
 }

@@ -1,17 +1,30 @@
-import { formatBytes } from "../../base/units.js";
-import { isSameRun } from "../../families/bfc/settings/reconcile.js";
-import { resolveSettings, type SettingChoices } from "../../families/bfc/settings/resolve.js";
-import type { Settings } from "../../families/bfc/settings/table.js";
+import { familyOf, resolveSettings, startReplay } from "../../families/families.js";
 import { upToLastFailure } from "../../model/edit.js";
+import type { SettingChoices } from "../../model/family.js";
 import { OLDER_THAN_TRACE } from "../../model/origin.js";
-import { type Snapshot, snapshotOfState } from "../../model/snapshot.js";
-import { bytesAtStart, type Trace } from "../../model/trace.js";
-import { replay } from "../replay/replay.js";
-import { type Report, reportOf } from "./report.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import type { Trace } from "../../model/trace.js";
+import type { Report } from "./report.js";
 
-/** Whether a trace runs under some settings. It is "unknown" wherever the input cannot tell. */
+/** What each finding about a trace comes to. It is "unknown" wherever the input cannot tell. */
+export const STATES = {
+  "none-failed": "fits",
+  "none-fails": "fits",
+  "request-fails": "fails",
+  "not-reproduced": "fails",
+  "start-too-large": "fails",
+  "earlier-peak": "fails",
+  "none-recorded": "unknown",
+  "cut-short": "unknown",
+  "gets-past": "unknown",
+  estimated: "unknown",
+  "recorded-part-fits": "unknown",
+} as const;
+
+/** Whether a trace runs under some settings. */
 export interface Outcome {
   state: "fits" | "fails" | "unknown";
+  reason: keyof typeof STATES;
   headline: string;
   explanation: string;
   /** Why the first failure happened, and how many events came before it. Null without one, or where unknown. */
@@ -19,143 +32,52 @@ export interface Outcome {
   failedEvent: number | null;
 }
 
-/** An outcome, and the pool at its failure. */
-export interface Trial {
-  outcome: Outcome;
+/** An outcome before it is worded, and the pool at its failure. */
+export interface Trial extends Pick<Outcome, "reason" | "failedEvent"> {
   snapshot: Snapshot | null;
-}
-
-export function stateOf({ verdict }: Report): Outcome["state"] {
-  return verdict === "fits" || verdict === "unknown" ? verdict : "fails";
-}
-
-export function failedWith(failure: Report, failedEvent: number | null): Outcome {
-  const { headline, explanation } = failure;
-  return { state: "fails", headline, explanation, failure, failedEvent };
 }
 
 /** Whether the choices leave every setting as the recording had it. */
 export function isAsRecorded(trace: Trace, choices: SettingChoices): boolean {
-  const [chosen, recorded] = [choices, { framework: choices.framework }].map(
-    (each) => resolveSettings(trace, each).settings,
-  );
-  return isSameRun(chosen, recorded);
+  const recorded = resolveSettings(trace, { framework: choices.framework });
+  return familyOf(trace).isSameRun(resolveSettings(trace, choices).settings, recorded.settings);
 }
 
 /** Whether the job fails under a limit, in a part of the run that the trace does not cover. */
-export function failsOutsideTrace(trace: Trace, limit: number): boolean {
+export function failsOutsideTrace({ start, endsBeforeFailure, settings }: Trace, limit: number): boolean {
   return (
-    isBelowEarlierPeak(trace, limit) ||
-    (trace.endsBeforeFailure === true && limit <= (trace.settings.limit ?? Infinity))
+    limit < (start?.earlierPeak ?? 0) || (endsBeforeFailure === true && limit <= (settings.limit ?? Infinity))
   );
-}
-
-function isBelowEarlierPeak({ start }: Trace, limit: number): boolean {
-  return limit < (start?.earlierPeak ?? 0);
 }
 
 /** What happened to a recording, or what would happen under other settings. */
 export function tryTrace(trace: Trace, choices: SettingChoices): Trial {
-  const said = (
-    state: Outcome["state"],
-    headline: string,
-    explanation: string,
-    failedEvent: number | null = null,
-  ): Trial => ({
-    outcome: { state, headline, explanation, failure: null, failedEvent },
+  const found = (reason: Trial["reason"], failedEvent: number | null = null): Trial => ({
+    reason,
+    failedEvent,
     snapshot: null,
   });
-  const { firstFailure, start, omitsFailures } = trace;
+  const { firstFailure, start, omitsFailures, cutShort } = trace;
   const isRecording = trace.hasAddresses && isAsRecorded(trace, choices);
-  if (isRecording && firstFailure === null) {
-    if (trace.cutShort)
-      return said(
-        "unknown",
-        `No failure was recorded, but ${trace.cutShort}`,
-        "The rest of the job may need more than its trace shows.",
-      );
-    return omitsFailures
-      ? said("unknown", "No failure was recorded", "The profile cannot tell whether the run went on to fail.")
-      : said("fits", "No allocation failed", "Every request in the recording was served.");
-  }
+  if (isRecording && firstFailure === null)
+    return found(cutShort ? "cut-short" : omitsFailures ? "none-recorded" : "none-failed");
 
-  const result = replay(upToLastFailure(trace), { ...choices, stopOnOom: true });
-  const [failure] = result.firstFailures;
-  const { limit } = result.settings;
-  // A replay that has strayed from the recording cannot say why the real run failed.
-  if (
-    isRecording &&
-    (failure?.event !== firstFailure || result.fidelity?.firstMismatch !== null || lacksFreeMemory(trace))
-  ) {
-    return said(
-      "fails",
-      "A request failed in the recording",
-      "A replay does not reproduce the pool at that moment. The run's out-of-memory report would say why it failed.",
-      firstFailure,
-    );
-  }
-  if (failure?.op === OLDER_THAN_TRACE)
-    return said(
-      "fails",
-      `The ${formatBytes(bytesAtStart(trace))} in use at the start does not fit`,
-      startText(trace, result.settings),
-      0,
-    );
+  const replayer = startReplay(upToLastFailure(trace), choices);
+  if (replayer.failureCount === 0) replayer.run(Infinity, "failure");
+  const [failure] = replayer.failures;
+  // An inferred layout leaves out free memory, on which a verdict depends, unless a report has listed the regions.
+  const lacksFreeMemory = start !== null && (start.unknownBytes > 0 || trace.recordedRegions.length === 0);
+  const hasStrayed = failure?.event !== firstFailure || replayer.fidelity?.firstMismatch !== null;
+  if (isRecording && (hasStrayed || lacksFreeMemory)) return found("not-reproduced", firstFailure);
+  if (failure?.op === OLDER_THAN_TRACE) return found("start-too-large", 0);
   if (failure) {
-    const snapshot = { ...snapshotOfState(result, failure), framework: choices.framework ?? trace.framework };
-    return {
-      outcome: failedWith(reportOf(snapshot, resolveSettings(trace, choices).targets), failure.event),
-      snapshot,
-    };
+    const snapshot = { ...replayer.snapshot(failure), framework: choices.framework ?? trace.framework };
+    return { ...found("request-fails", failure.event), snapshot };
   }
-  if (isBelowEarlierPeak(trace, limit)) {
-    return said(
-      "fails",
-      `The earlier peak of ${formatBytes(Number(start?.earlierPeak))} does not fit`,
-      `The recorded part fits in ${formatBytes(limit)}, but the profile states that more was in use before it starts.`,
-    );
-  }
-  if (firstFailure !== null) {
-    return said(
-      "unknown",
-      "It gets past the recorded failure",
-      "The program died there, so the trace says nothing of what the rest of the job needs.",
-    );
-  }
-  if (start)
-    return said(
-      "unknown",
-      "Estimated to fit",
-      "No request fails in a simulation, but the real first layout is unknown.",
-    );
-  if (trace.cutShort)
-    return said(
-      "unknown",
-      `The recorded requests fit, but ${trace.cutShort}`,
-      `Each is served within ${formatBytes(limit)}. The rest of the job may need more.`,
-    );
-  if (omitsFailures)
-    return said(
-      "unknown",
-      "The recorded requests fit",
-      `Each is served within ${formatBytes(limit)}. If the run died, it needed more than its profile shows.`,
-    );
-  return said(
-    "fits",
-    "No allocation fails",
-    `Every request of the trace is served within ${formatBytes(limit)}.`,
+  if (resolveSettings(trace, choices).settings.limit < (start?.earlierPeak ?? 0))
+    return found("earlier-peak");
+  if (firstFailure !== null) return found("gets-past");
+  return found(
+    cutShort ? "cut-short" : start ? "estimated" : omitsFailures ? "recorded-part-fits" : "none-fails",
   );
-}
-
-/** An inferred layout leaves out free memory, on which a verdict depends, unless a report has listed the regions. */
-function lacksFreeMemory({ start, recordedRegions }: Trace): boolean {
-  return start !== null && (start.unknownBytes > 0 || recordedRegions.length === 0);
-}
-
-function startText(trace: Trace, { limit, deviceCapacity }: Settings): string {
-  const room = Math.min(limit, deviceCapacity ?? Infinity);
-  const short = bytesAtStart(trace) - room;
-  return short > 0
-    ? `The trace starts in mid-run, with ${formatBytes(short)} more in use than the ${formatBytes(room)} that there is room for.`
-    : `The trace starts in mid-run, and the layout that was guessed for that memory needs more than ${formatBytes(room)}.`;
 }

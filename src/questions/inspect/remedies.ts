@@ -1,25 +1,22 @@
-import { roundDown } from "../../allocator/sizes.js";
-import { present } from "../../base/arrays.js";
-import { formatBytes, formatLimit, plural } from "../../base/units.js";
-import { growsAtOneEnd } from "../../families/bfc/settings/reconcile.js";
-import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
-import { namesIn, phraseOf, type Settings } from "../../families/bfc/settings/table.js";
-import { hasLines, type Recipe, recipeFor, type Setup, setupOf } from "../../families/bfc/wording/recipe.js";
+import { largestOf } from "../../base/arrays.js";
+import { familyOf, resolveSettings } from "../../families/families.js";
+import type { Settings } from "../../families/settings.js";
 import { firstEvents, inMemory, upToLastFailure } from "../../model/edit.js";
+import { hasLines, type Recipe, type SettingChoices } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
 import { limitToTry, searchLimits, worst } from "../fit/search/search.js";
-import { alwaysFits, bothDirections, workingLimit } from "../fit/search/trial.js";
+import { alwaysFits, workingLimit } from "../fit/search/trial.js";
+import { demandOf } from "../holders/demand.js";
 import { peakDemand } from "../holders/peak.js";
 import type { Holder } from "../holders/tally.js";
 import { findLeaks, type Leak, type LeakFinding } from "../leaks/leaks.js";
 import { missesPeak } from "../run/trace-summary.js";
+import { higherLimitWords, OBSTACLES, reachOf, sameLimitWords, shortfallText } from "./wording/remedies.js";
 
 // Advice comes unasked, so it must be quick: it looks this far into a trace, and settles for bounds early.
 const MAX_ADVICE_EVENTS = 500_000;
 const SEARCH_BUDGET = 3_000_000;
-/** A pool that is taken all at once must leave some of the GPU to its driver. */
-const FIXED_POOL_SHARE = 0.95;
-const FRACTIONS = [0.01, 0.001, 0.0001, 0];
+const HOLDERS_KEPT = 5;
 
 /** A change of settings that was replayed with no failure, and the lines that make it. */
 export interface Remedy extends Recipe {
@@ -28,6 +25,9 @@ export interface Remedy extends Recipe {
   title: string;
   changes: Partial<Settings>;
 }
+
+/** Why nothing is offered at the same limit. */
+export type Obstacle = "too-late" | "leak" | "not-reproduced" | "device-too-small" | "limit-too-low";
 
 export interface Remedies {
   /** How many events each remedy was replayed on. */
@@ -40,7 +40,8 @@ export interface Remedies {
   holders: Holder[];
   /** What piles up. A setting would only put the failure off, so then none is tried. */
   leaks: Leak[];
-  /** Why nothing is offered at the same limit; null if something is. */
+  /** Why nothing is offered at the same limit, as an id and in words; null if something is. */
+  reason: Obstacle | null;
   obstacle: string | null;
   /** How far the remedies can be trusted. */
   notes: string[];
@@ -57,150 +58,70 @@ export function findRemedies(
   peers: readonly Trace[] = [],
   knownLeaks?: LeakFinding,
 ): Remedies {
-  if (failedEvent >= MAX_ADVICE_EVENTS) {
-    return noRemedies(
-      0,
-      "The failure comes too late for quick advice. A search for the limit covers the whole trace.",
-    );
-  }
-  const { leaks, leakCheck } = knownLeaks ?? findLeaks(firstEvents(whole, MAX_ADVICE_EVENTS));
-  if (leaks.length > 0) return { ...noRemedies(0, leakCheck.text), leaks };
-  const untilFailure = upToLastFailure(firstEvents(whole, MAX_ADVICE_EVENTS));
-  const trace = inMemory(
-    untilFailure.events > failedEvent ? untilFailure : firstEvents(whole, failedEvent + 1),
-  );
-  const setup = setupOf(whole, choices);
-  const { settings } = setup;
-  if (alwaysFits(trace, settings)) {
-    return noRemedies(
-      trace.events,
-      "These settings do not fail in a simulation, so it cannot tell which others would help.",
-    );
-  }
-
-  const peak = peakDemand(trace);
-  const all = [
-    trace,
-    ...peers.map((peer) => inMemory(upToLastFailure(firstEvents(peer, MAX_ADVICE_EVENTS)))),
-  ];
-  const floors = all.map((each) => peakDemand(each).peakBytes);
-  const floor = Math.max(...floors, ...all.map((each) => each.start?.earlierPeak ?? 0));
-  const atSameLimit = floor > settings.limit ? [] : remediesAtSameLimit(all, setup);
-  const budget = SEARCH_BUDGET / all.length;
-  const safeLimit = worst(
-    all.flatMap((each, at) =>
-      bothDirections(settings).map((variant) =>
-        limitToTry(searchLimits(each, { settings: variant, lowerBound: floors[at], budget })),
-      ),
-    ),
-  );
-  const needed = safeLimit && Math.max(safeLimit, floor);
-  const limit =
-    needed && needed > settings.limit && !missesPeak(whole) ? workingLimit(all, settings, needed) : null;
-
-  const higher = limit === null ? null : remedyOf(setup, { limit });
-  const room = Math.min(settings.limit, settings.deviceCapacity ?? Infinity);
-  const mustGo =
-    atSameLimit.length > 0
-      ? null
-      : { atLeast: Math.max(0, floor - room), about: needed && Math.max(0, needed - room) };
-  return {
-    events: trace.events,
-    atSameLimit,
-    higherLimit: higher && hasLines(higher) ? higher : null,
-    mustGo,
-    holders: mustGo ? peak.holders.slice(0, 5) : [],
-    leaks,
-    obstacle: mustGo && obstacleText(mustGo, settings, limit !== null),
-    notes: [
-      ...(higher && !hasLines(higher) ? higher.notes : []),
-      ...(atSameLimit.length > 0 || higher ? reachOf(trace, whole) : []),
-    ],
-  };
-}
-
-function noRemedies(events: number, obstacle: string): Remedies {
-  return {
+  const none = (reason: Obstacle, events = 0, leak?: LeakFinding): Remedies => ({
     events,
     atSameLimit: [],
     higherLimit: null,
     mustGo: null,
     holders: [],
-    leaks: [],
-    obstacle,
+    leaks: leak?.leaks ?? [],
+    reason,
+    obstacle: leak?.leakCheck.text ?? OBSTACLES[reason],
     notes: [],
+  });
+  if (failedEvent >= MAX_ADVICE_EVENTS) return none("too-late");
+  const leak = knownLeaks ?? findLeaks(firstEvents(whole, MAX_ADVICE_EVENTS));
+  if (leak.leaks.length > 0) return none("leak", 0, leak);
+  const cut = (each: Trace): Trace => upToLastFailure(firstEvents(each, MAX_ADVICE_EVENTS));
+  const trace = inMemory(cut(whole).events > failedEvent ? cut(whole) : firstEvents(whole, failedEvent + 1));
+  const [family, { settings }] = [familyOf(whole), resolveSettings(whole, choices)];
+  if (alwaysFits(trace, settings)) return none("not-reproduced", trace.events);
+
+  const all = [trace, ...peers.map((peer) => inMemory(cut(peer)))];
+  const floor = largestOf(all, (each) => Math.max(demandOf(each).peakBytes, each.start?.earlierPeak ?? 0));
+  const recipeOf = (changes: Partial<Settings>): Recipe => family.recipe(whole, choices, changes);
+  const works = (changes: Partial<Settings>): boolean =>
+    hasLines(recipeOf(changes)) && all.every((each) => alwaysFits(each, { ...settings, ...changes }));
+  const isCard = family.isLimitTheCard(settings);
+  const atSameLimit = (floor > settings.limit ? [] : family.remedies(settings, works)).map(
+    ({ changes, summary }): Remedy => ({ ...sameLimitWords(summary, isCard), changes, ...recipeOf(changes) }),
+  );
+  const budget = SEARCH_BUDGET / all.length;
+  const safeLimit = worst(
+    all.flatMap((each) =>
+      family
+        .variants(settings)
+        .map((variant) =>
+          limitToTry(searchLimits(each, { settings: variant, lowerBound: demandOf(each).peakBytes, budget })),
+        ),
+    ),
+  );
+  const needed = safeLimit && Math.max(safeLimit, floor);
+  const limit =
+    needed && needed > settings.limit && !missesPeak(whole) ? workingLimit(all, settings, needed) : null;
+  const higher =
+    limit === null
+      ? null
+      : { ...higherLimitWords(limit, isCard), changes: { limit }, ...recipeOf({ limit }) };
+
+  const room = Math.min(settings.limit, settings.deviceCapacity ?? Infinity);
+  const mustGo =
+    atSameLimit.length > 0
+      ? null
+      : { atLeast: Math.max(0, floor - room), about: needed && Math.max(0, needed - room) };
+  const reason = mustGo && (room < settings.limit && !higher ? "device-too-small" : "limit-too-low");
+  return {
+    events: trace.events,
+    atSameLimit,
+    higherLimit: higher && hasLines(higher) ? higher : null,
+    mustGo,
+    holders: mustGo ? peakDemand(trace).holders.slice(0, HOLDERS_KEPT) : [],
+    leaks: [],
+    reason,
+    obstacle: mustGo && shortfallText(mustGo, reason === "device-too-small" ? room : null),
+    notes: [
+      ...(higher && !hasLines(higher) ? higher.notes : []),
+      ...(atSameLimit.length > 0 || higher ? reachOf(trace, whole) : []),
+    ],
   };
-}
-
-/** The changes that touch fewest settings, and then one fraction, which few programs can set. */
-function remediesAtSameLimit(traces: Trace[], setup: Setup): Remedy[] {
-  const { settings } = setup;
-  const usable = (changes: Partial<Settings>): boolean =>
-    hasLines(recipeFor(setup, changes)) &&
-    traces.every((trace) => alwaysFits(trace, { ...settings, ...changes }));
-  if (growsAtOneEnd(settings)) {
-    // Such a pool grows only for one end. A fixed one lets both ends use all that it has.
-    const fixed = { allowGrowth: false, limit: roundDown(FIXED_POOL_SHARE * settings.limit) };
-    const mixes: Partial<Settings>[] = [fixed, { ...fixed, rules: "classic" }];
-    const changes = mixes.find(usable);
-    const summary = `a fixed pool of ${formatLimit(fixed.limit)}${changes?.rules ? " that is filled from one end" : ""}`;
-    return changes
-      ? [{ ...remedyOf(setup, changes), summary, title: `The same GPU works with ${summary}` }]
-      : [];
-  }
-  if (settings.rules !== "classic") {
-    const others: Partial<Settings>[] = [
-      { rules: "classic" },
-      ...(settings.rules === "two-ended" ? [{ allowGrowth: true }] : []),
-    ];
-    return others.filter(usable).map((changes) => remedyOf(setup, changes));
-  }
-  const growth = { allowGrowth: !settings.allowGrowth };
-  const collection = { garbageCollection: !settings.garbageCollection };
-  const single = (settings.allowGrowth ? [growth, collection] : [growth]).filter(usable);
-  const switches =
-    single.length > 0 || settings.allowGrowth ? single : [{ ...growth, ...collection }].filter(usable);
-  const fraction = (switches.length > 0 ? [{}] : [{}, growth])
-    .flatMap((base) => FRACTIONS.map((fragmentationFraction) => ({ ...base, fragmentationFraction })))
-    .find((changes) => changes.fragmentationFraction !== settings.fragmentationFraction && usable(changes));
-  return present([...switches, fraction]).map((changes) => remedyOf(setup, changes));
-}
-
-function remedyOf(setup: Setup, changes: Partial<Settings>): Remedy {
-  const { limit } = changes;
-  const summary =
-    limit === undefined
-      ? namesIn(changes)
-          .map((name) => phraseOf(name, changes))
-          .join(" and ")
-      : `${growsAtOneEnd(setup.settings) ? "a GPU that has" : "a limit of"} ${formatLimit(limit)}`;
-  const title = `The same ${limit === undefined ? "limit works" : "settings work"} with ${summary}`;
-  return { summary, title, changes, ...recipeFor(setup, changes) };
-}
-
-function obstacleText(
-  { atLeast, about }: NonNullable<Remedies["mustGo"]>,
-  { limit, deviceCapacity }: Settings,
-  hasHigherLimit: boolean,
-): string {
-  const isDeviceShort = deviceCapacity !== null && deviceCapacity < limit && !hasHigherLimit;
-  return present([
-    isDeviceShort
-      ? `No setting helps: the device gives only ${formatBytes(deviceCapacity)}, whatever the limit.`
-      : "No setting gets past it at this limit.",
-    about !== null &&
-      about > atLeast &&
-      `With padding and holes, the requests need about ${formatBytes(about)} more.`,
-    atLeast > 0 && `Even a perfect allocator would be ${formatBytes(atLeast)} short.`,
-  ]).join(" ");
-}
-
-function reachOf(tried: Trace, whole: Trace): string[] {
-  return present([
-    tried.firstFailure !== null
-      ? "The run died here, so a remedy is only known to get that far. The rest of the job may need more."
-      : tried.events < whole.events &&
-        `The trace has ${plural(whole.events, "event")}, and the rest may need more.`,
-    whole.start !== null && "The trace starts in mid-run, so these are estimates.",
-  ]);
 }

@@ -1,25 +1,50 @@
-import { fragmentationOf } from "../../allocator/sizes.js";
 import { sumOf } from "../../base/arrays.js";
-import { exactly, formatRange, type Range } from "../../base/range.js";
-import { formatAddress, formatBytes, plural } from "../../base/units.js";
-import { type Framework, targetsOf } from "../../families/bfc/settings/targets.js";
-import { type Cause, causeOf } from "../../families/bfc/wording/cause.js";
-import { type Tip, tipsFor } from "../../families/bfc/wording/tips.js";
-import { type ChunkView, largestFreeChunk, type PlainChunk } from "../../model/chunks.js";
+import { fragmentationOf } from "../../base/extents.js";
+import { exactly, type Range } from "../../base/range.js";
+import { familyOf } from "../../families/families.js";
+import type { Cause } from "../../model/cause.js";
+import { type BinTotals, type ChunkView, largestFreeChunk } from "../../model/chunks.js";
 import type { OtherAllocator, PeakBuffer, Tensor } from "../../model/clues.js";
+import type { SettingChoices } from "../../model/family.js";
+import type { Framework } from "../../model/recorder.js";
 import { type Problem, rangeOf, type Snapshot, type Total } from "../../model/snapshot.js";
 import { type Holder, holdersOf } from "../holders/tally.js";
-import { cheapestWindow, nearlyEmptyRegions, type Stretch } from "./blockers.js";
+import { LEAK_TIP, type LeakFinding } from "../leaks/leaks.js";
+import { cheapestWindow, pinnedRegions, type Stretch } from "./blockers.js";
+import type { ChunkRow } from "./chunk-list.js";
+import type { Remedies } from "./remedies.js";
 
 const HOLDERS_KEPT = 10;
 
-/** All that can be said of a snapshot, as plain data. A figure that its source does not give is null. */
-export interface Report extends Cause {
+/** Where a snapshot stands in the files. Its number counts from 1 across them, and `input` counts them from 0. */
+export interface Place {
+  number: number;
+  input: number;
+  line: number | null;
+}
+
+/** The lists that a user may ask for. */
+export interface Lists {
+  bins?: BinTotals[];
+  chunks?: ChunkRow[];
+  sizeHistory?: Snapshot["history"];
+}
+
+/** All that can be said of a snapshot, as plain data. A figure that its source does not give is null. A simulation's has no place. */
+export interface Report extends Cause, Partial<Place>, Lists {
+  source: Snapshot["source"];
+  /** How many retries met the same pool with the same request. */
+  repeats: number;
+  /** With a trace: the events that had run by then, or null if the moment is not in it. */
+  traceEvent?: number | null;
+  /** With a trace, for its first failure: the settings that get past it. */
+  remedies?: Remedies;
+  notes: string[];
   allocator: string | null;
   framework: Framework | "onnxruntime" | null;
   /** The allocator that failed, if it is not BFC. */
   otherAllocator: OtherAllocator | null;
-  /** Rounded up to 256. Null where only `requestedBytesRange` is known. */
+  /** Rounded up. Null where only `requestedBytesRange` is known. */
   requestedBytes: number | null;
   requestedBytesRange: Range | null;
   op: string | null;
@@ -50,26 +75,43 @@ export interface Report extends Cause {
   window: Stretch | null;
   pinnedRegions: Stretch[];
   holders: Holder[];
-  tips: Tip[];
   problems: readonly Problem[];
 }
 
-export function reportOf(snapshot: Snapshot, targets = targetsOf(snapshot)): Report {
+/** What the run's trace adds to the tips. */
+export interface Known {
+  leak?: LeakFinding;
+  remedies?: Remedies | null;
+}
+
+export function reportOf(
+  snapshot: Snapshot,
+  choices: SettingChoices = {},
+  { leak, remedies }: Known = {},
+): Report {
   const { allocator, framework, request, op, limit, bytesInUse, poolBytes, padding, complete, clues } =
     snapshot;
-  const cause = causeOf(snapshot);
+  const isSimulated = Boolean(remedies && (remedies.atSameLimit.length > 0 || remedies.mustGo));
+  const cause = familyOf(snapshot).explain(snapshot, choices, isSimulated);
   const whole = complete ? snapshot.chunks : null;
   const listed = (counts: (chunk: ChunkView) => boolean): number | null =>
     snapshot.chunks && sumOf(snapshot.chunks, (chunk) => Number(counts(chunk)));
-  const freeBytes = whole && Number(poolBytes) - Number(bytesInUse);
-  const largest = whole && largestFreeChunk(whole);
+  const freeBytes = whole && (poolBytes ?? 0) - (bytesInUse ?? 0);
+  const largest = largestFreeChunk(whole ?? []);
   const isFragmented = whole !== null && request !== null && cause.verdict === "fragmentation";
   const roundedOnly = (total: Total): Range | null =>
     snapshot[total] === null ? rangeOf(snapshot, total) : null;
-  const nearlyEmpty = isFragmented ? nearlyEmptyRegions(whole) : [];
   return {
     allocator,
     ...cause,
+    // A leak is the cause of whatever failure follows it, and no tip about settings holds.
+    ...(leak?.leaks.length && {
+      leads: [{ id: "leak", text: leak.leakCheck.text }, ...cause.leads],
+      tips: [LEAK_TIP],
+    }),
+    source: snapshot.source,
+    repeats: 0,
+    notes: [],
     framework: clues.runtime === "onnxruntime" ? clues.runtime : framework,
     otherAllocator: clues.otherAllocator ?? null,
     tensor: clues.tensor ?? null,
@@ -88,54 +130,25 @@ export function reportOf(snapshot: Snapshot, targets = targetsOf(snapshot)): Rep
     paddingBytes: exactly(padding),
     complete,
     freeBytes,
-    largestFreeChunk: largest,
-    fragmentation: freeBytes ? fragmentationOf(freeBytes, Number(largest)) : null,
+    largestFreeChunk: whole && largest,
+    fragmentation: freeBytes ? fragmentationOf(freeBytes, largest) : null,
     regions: whole && listed((chunk) => chunk.startsRegion),
     inUseChunksListed: listed((chunk) => chunk.inUse),
     freeChunksListed: listed((chunk) => !chunk.inUse),
     bar: snapshot.bar,
-    window: isFragmented && Number(largest) < request[1] ? cheapestWindow(whole, request[1]) : null,
-    pinnedRegions: nearlyEmpty.filter((region) => region.liveBytes > 0),
+    window: isFragmented && largest < request[1] ? cheapestWindow(whole, request[1]) : null,
+    pinnedRegions: isFragmented ? pinnedRegions(whole) : [],
     holders: holdersOf(snapshot).slice(0, HOLDERS_KEPT),
-    tips: tipsFor(snapshot, cause, nearlyEmpty, targets),
     problems: snapshot.problems,
   };
 }
 
-/** Some chunks that keep a request from being served, largest first, under a sentence that says how. */
-export interface Blockage {
-  sentence: string;
-  chunks: PlainChunk[];
+/** A log reports only failures. A dump is also written for a request that succeeds when it is tried again. */
+export function isFailure({ source, verdict }: Report): boolean {
+  return verdict !== "fits" && (source === "log" || verdict !== "unknown");
 }
 
-/** What was in the way of a request that failed for fragmentation. */
-export function blockagesOf(report: Report): Blockage[] {
-  const { verdict, complete, window, pinnedRegions, largestFreeChunk: largest } = report;
-  // No live chunk is to blame where a free one was large enough.
-  const wasPassedOver = Number(largest) >= Number(report.requestedBytes ?? report.requestedBytesRange?.[1]);
-  if (verdict !== "fragmentation" || !complete || wasPassedOver) return [];
-  const pinned = (region: Stretch): string =>
-    `The ${formatBytes(region.size)} region at ${formatAddress(region.address)} is pinned by just ${formatBytes(region.liveBytes)}:`;
-  return [window, ...pinnedRegions].map((stretch, index) => ({
-    sentence: stretch && index > 0 ? pinned(stretch) : windowText(stretch),
-    chunks: stretch?.chunks.toSorted((a, b) => b.size - a.size) ?? [],
-  }));
-}
-
-/** The addresses of those chunks. A chunk may both pin a region and lie in the window. */
-export function addressesInTheWay(report: Report): Set<number> {
-  return new Set(blockagesOf(report).flatMap(({ chunks }) => chunks.map((chunk) => chunk.address)));
-}
-
-function windowText(window: Stretch | null): string {
-  if (window === null) return "No region is as large as the request, so no free could have made room for it.";
-  const start = formatAddress(window.address);
-  if (window.chunks.length === 0)
-    return `The free chunks from ${start} would serve it, but have not been merged.`;
-  return `The cheapest ${formatBytes(window.size)} to clear starts at ${start}, and is held by ${plural(window.chunks.length, "chunk")} of ${formatBytes(window.liveBytes)} in all:`;
-}
-
-/** A figure in words, whether it is exact or only bounded. */
-export function figureText(exact: number | null, range: Range | null): string | null {
-  return exact === null ? range && formatRange(range) : formatBytes(exact);
+/** Whether it states enough for one figure to contradict another. */
+export function canBeChecked({ source, bytesInUse, bytesInUseRange }: Report): boolean {
+  return source === "dump" || bytesInUse !== null || bytesInUseRange !== null;
 }

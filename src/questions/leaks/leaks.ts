@@ -1,5 +1,6 @@
 import { groupBy, present, sumOf } from "../../base/arrays.js";
 import { formatBytes, formatCount, formatPercent, KiB, plural } from "../../base/units.js";
+import { type Tip, WHERE_LEAKS_ARE } from "../../model/cause.js";
 import { firstEvents, upToLastFailure } from "../../model/edit.js";
 import type { Trace } from "../../model/trace.js";
 import { MIN_ROUNDS, type Pile, pileAmong } from "./pile.js";
@@ -34,6 +35,12 @@ export interface LeakFinding {
 }
 
 export const LEAK_HEADLINE = "A leak: memory keeps piling up";
+export const LEAK_TIP: Tip = {
+  id: "find-leak",
+  text: `${WHERE_LEAKS_ARE} A buffer or a cache that is still filling looks the same; if it has a bound, the limit must hold it when full.`,
+  isSetting: false,
+  isUntested: false,
+};
 
 const ENOUGH_STEPS = 10;
 /** The search keeps some 80 bytes for each allocation. */
@@ -124,7 +131,7 @@ function findPiles(work: Work): Pile[] {
       ),
     );
   const kinds = [...groupBy(made, (at) => work.opOf(at) ?? work.bytes[at]).values()];
-  const families = groupBy(kinds, ([at]) => familyOf(work.opOf(at)));
+  const families = groupBy(kinds, ([at]) => kindOfOp(work.opOf(at)));
   return [...families].flatMap(([name, family]) => {
     const strict = pilesAmong(family);
     if (family.length === 1 || (name !== null && strict.length > 0)) return strict;
@@ -157,7 +164,7 @@ function withCompanions(piles: Pile[]): Pile[] {
     .filter(({ doubt }) => doubt !== "layers");
 }
 
-function familyOf(op: string | null): string | null {
+function kindOfOp(op: string | null): string | null {
   return op && withoutNumbers(op);
 }
 
@@ -166,7 +173,7 @@ function leakOf(work: Work, { members, rounds, bytesPerRound }: Pile): Leak {
   const bytes = sumOf(members, (at) => work.bytes[at]);
   const isOneOp = members.every((at) => work.opOf(at) === op);
   return {
-    op: isOneOp ? op : familyOf(op),
+    op: isOneOp ? op : kindOfOp(op),
     chunks: members.length,
     bytes,
     rounds,

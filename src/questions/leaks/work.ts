@@ -1,5 +1,6 @@
-import { roundUp } from "../../allocator/sizes.js";
 import { firstIndexWhere, largestOf, present } from "../../base/arrays.js";
+import { roundUpTo } from "../../base/units.js";
+import { familyOf } from "../../families/families.js";
 import type { Trace } from "../../model/trace.js";
 import { BEFORE_TRACE, type Placements, recordedPlacements } from "../replay/placements.js";
 
@@ -31,7 +32,7 @@ export class Work {
     [this.trace, this.all, this.last] = [trace, all, all.length - 1];
     this.first = firstIndexWhere(all.length, (at) => all.start[at] !== BEFORE_TRACE);
     this.hasNames = all.op.some((op) => op !== 0);
-    this.bytes = all.requested.map(roundUp);
+    this.bytes = all.requested.map((bytes) => roundUpTo(bytes, familyOf(trace).grain));
     this.bytesBefore = new Float64Array(all.length + 1);
     this.computingBefore = new Int32Array(all.length + 1);
     this.liveBefore = new Int32Array(all.length);

@@ -1,12 +1,10 @@
-import type { Extent } from "../../allocator/layout.js";
-import type { AllocatorObserver } from "../../allocator/observer.js";
-import { viewOf } from "../../allocator/view.js";
-import type { Fidelity } from "../../families/bfc/replayer/simulation.js";
-import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
+import type { Extent } from "../../base/extents.js";
+import { startReplay } from "../../families/families.js";
 import { FAILED_ALLOC } from "../../model/events.js";
+import type { SettingChoices } from "../../model/family.js";
+import type { Fidelity, StartOptions } from "../../model/replayer.js";
 import type { Trace } from "../../model/trace.js";
 import { type Placements, recordedPlacements, simulatedPlacements } from "./placements.js";
-import { startSimulation } from "./replay.js";
 
 /** A region, and the events between which it was mapped. */
 export interface RegionLife {
@@ -20,7 +18,7 @@ export interface RegionLife {
 export type Curves = Record<"requested" | "inUse", Float64Array> &
   Record<"pool" | "largestFree", Float64Array | null>;
 
-export interface RunData {
+export interface RunHistory {
   placements: Placements;
   curves: Curves;
   /** Null for recorded addresses, which do not show where regions are. */
@@ -29,6 +27,7 @@ export interface RunData {
   layouts: { events: number; regions: Extent[] }[];
   /** For a pool with two ends: the addresses at which its gap starts and ends, as curves. */
   gap: { lowerEnd: Float64Array; upperStart: Float64Array } | null;
+  delaysMerging: boolean;
   /** The indexes of the events that failed. */
   failures: number[];
   /** The indexes of the events that failed in the recording, and are served in this run. */
@@ -36,19 +35,19 @@ export interface RunData {
   fidelity: Fidelity | null;
 }
 
-export function simulatedRun(
+export function simulatedHistory(
   trace: Trace,
   choices: SettingChoices,
   onEvent: (event: number) => void,
-): RunData {
+): RunHistory {
   const regions: RegionLife[] = [];
   const mapped = new Set<RegionLife>();
   const failures: number[] = [];
-  const layouts: RunData["layouts"] = [];
+  const layouts: RunHistory["layouts"] = [];
   const rescued: { event: number; size: number; requested: number }[] = [];
   let hasNewLayout = false;
   let now = -1;
-  const observer: AllocatorObserver = {
+  const observer: StartOptions["observer"] = {
     onRegionAdded(address, size) {
       hasNewLayout = true;
       regions.push({ address, size, from: now, to: trace.events });
@@ -63,8 +62,8 @@ export function simulatedRun(
     },
   };
   const onFailure = ({ event }: { event: number }): number => failures.push(event);
-  const simulation = startSimulation(trace, { ...choices, observer, onFailure });
-  const { pool, ends } = viewOf(simulation);
+  const replayer = startReplay(trace, { ...choices, observer, onFailure });
+  const { pool, gap: ends } = replayer;
   const gap = ends && {
     lowerEnd: new Float64Array(trace.events + 1),
     upperStart: new Float64Array(trace.events + 1),
@@ -72,18 +71,18 @@ export function simulatedRun(
   const [poolBytes, largestFree] = [new Float64Array(trace.events + 1), new Float64Array(trace.events + 1)];
   const sample = (event: number): void => {
     poolBytes[event + 1] = pool.bytes;
-    largestFree[event + 1] = pool.bins.largestSize();
+    largestFree[event + 1] = replayer.largestFreeChunk;
     now = event + 1;
     if (gap && ends) [gap.lowerEnd[now], gap.upperStart[now]] = [ends.lowerEnd, ends.upperStart];
     if (hasNewLayout)
       layouts.push({ events: now, regions: pool.regions.map(({ address, size }) => ({ address, size })) });
     hasNewLayout = false;
-    if (simulation.rescued?.event === event)
-      rescued.push({ ...simulation.rescued, requested: simulation.batch.bytes[simulation.index] });
+    if (replayer.rescued?.event === event)
+      rescued.push({ ...replayer.rescued, requested: replayer.batch.bytes[replayer.index] });
     onEvent(now);
   };
   sample(-1);
-  const placements = simulatedPlacements(trace, simulation, sample);
+  const placements = simulatedPlacements(trace, replayer, sample);
   const usage = usageCurves(placements);
   // A request that really failed is freed at once, but it counts while it is served.
   for (const { event, size, requested } of rescued) {
@@ -96,13 +95,14 @@ export function simulatedRun(
     regions,
     layouts,
     gap,
+    delaysMerging: replayer.delaysMerging,
     rescues: rescued.map(({ event }) => event),
     failures,
-    fidelity: simulation.recordedDevice ? simulation.fidelity : null,
+    fidelity: replayer.fidelity,
   };
 }
 
-export function recordedRun(trace: Trace): RunData {
+export function recordedHistory(trace: Trace): RunHistory {
   const placements = recordedPlacements(trace);
   const failures: number[] = [];
   let before = 0;
@@ -117,6 +117,7 @@ export function recordedRun(trace: Trace): RunData {
     regions: null,
     layouts: [],
     gap: null,
+    delaysMerging: false,
     rescues: [],
     failures,
     fidelity: null,

@@ -1,10 +1,10 @@
-import { type Chunk, NONE } from "../../allocator/chunks.js";
-import { roundUp } from "../../allocator/sizes.js";
-import { viewOf } from "../../allocator/view.js";
-import { UNKNOWN_PIECES } from "../../families/bfc/replayer/first-state.js";
-import type { Simulation } from "../../families/bfc/replayer/simulation.js";
+import { roundUpTo } from "../../base/units.js";
+import { familyOf } from "../../families/families.js";
+import type { ChunkView } from "../../model/chunks.js";
 import { checkFitsInMemory } from "../../model/edit.js";
 import { ALLOC, type EventBatch, FREE } from "../../model/events.js";
+import { OLDER_THAN_TRACE, UNKNOWN_STRETCH, UNKNOWN_STRETCH_LABEL } from "../../model/origin.js";
+import type { Replayer } from "../../model/replayer.js";
 import type { Trace } from "../../model/trace.js";
 
 /** The `start` of an allocation older than the trace. */
@@ -30,11 +30,9 @@ export class Placements {
   unknownBytes = 0;
   private readonly bySlot: number[] = [];
 
-  constructor(trace: Trace) {
+  constructor(trace: Trace, olderBlocks: number) {
     checkFitsInMemory(trace);
-    let capacity = trace.start
-      ? trace.start.blocks.length + UNKNOWN_PIECES + (trace.start.layout?.unknown.length ?? 0)
-      : 0;
+    let capacity = olderBlocks;
     for (const { kind, length } of trace.batches()) {
       for (let index = 0; index < length; index++) if (kind[index] === ALLOC) capacity++;
     }
@@ -98,7 +96,8 @@ export class Placements {
 
 /** What the trace itself says. Where it has no chunk sizes, rounded requests stand in. */
 export function recordedPlacements(trace: Trace): Placements {
-  const placements = new Placements(trace);
+  const placements = new Placements(trace, trace.start?.blocks.length ?? 0);
+  const { grain } = familyOf(trace);
   placements.unknownBytes = trace.start?.unknownBytes ?? 0;
   for (const { slot, address, chunkBytes, bytes } of trace.start?.blocks ?? []) {
     placements.addOlder(slot, address ?? Number.NaN, chunkBytes, bytes);
@@ -106,41 +105,55 @@ export function recordedPlacements(trace: Trace): Placements {
   let event = 0;
   for (const batch of trace.batches()) {
     for (let index = 0; index < batch.length; index++) {
-      const size = batch.number("chunkBytes", index) ?? roundUp(batch.bytes[index]);
+      const size = batch.number("chunkBytes", index) ?? roundUpTo(batch.bytes[index], grain);
       placements.follow(event++, batch, index, batch.number("address", index) ?? Number.NaN, size);
     }
   }
   return placements;
 }
 
-/** Runs a fresh simulation of the trace to its end, one event at a time. */
+/** Runs a fresh replayer to the trace's end, one event at a time. */
 export function simulatedPlacements(
   trace: Trace,
-  simulation: Simulation,
+  replayer: Replayer,
   afterEvent?: (event: number) => void,
 ): Placements {
-  const placements = new Placements(trace);
-  const { chunks } = viewOf(simulation).pool;
-  const addOlder = (slot: number | null, chunk: Chunk): void => {
-    if (chunk !== NONE)
-      placements.addOlder(
-        slot,
-        chunks.address(chunk),
-        chunks.size(chunk),
-        chunks.requestedSize(chunk),
-        chunks.op(chunk),
-      );
-  };
-  for (const chunk of simulation.unknownChunks) addOlder(null, chunk);
-  for (const { slot } of trace.start?.blocks ?? []) addOlder(slot, simulation.chunkOf(slot));
-
+  const older = replayer.olderBlocks();
+  const placements = new Placements(trace, older.length);
+  for (const { slot, address, size, requested, op } of older)
+    placements.addOlder(slot, address, size, requested, op);
   for (let event = 0; event < trace.events; event++) {
-    simulation.run(event + 1);
-    const { batch, index } = simulation;
-    const chunk = batch.kind[index] === ALLOC ? simulation.chunkOf(batch.slot[index]) : NONE;
-    if (chunk === NONE) placements.follow(event, batch, index, Number.NaN, 0);
-    else placements.follow(event, batch, index, chunks.address(chunk), chunks.size(chunk));
+    replayer.run(event + 1);
+    const { batch, index } = replayer;
+    const extent = batch.kind[index] === ALLOC ? replayer.extentOf(batch.slot[index]) : null;
+    placements.follow(event, batch, index, extent?.address ?? Number.NaN, extent?.size ?? 0);
     afterEvent?.(event);
   }
   return placements;
+}
+
+export function placementView(
+  placements: Placements,
+  { labels }: Pick<Trace, "labels">,
+  placement: number,
+): ChunkView {
+  const isOlder = placements.start[placement] === BEFORE_TRACE;
+  return {
+    address: placements.address[placement],
+    size: placements.size[placement],
+    inUse: true,
+    startsRegion: false,
+    requestedSize: placements.requested[placement],
+    op: isOlder
+      ? placements.op[placement] === UNKNOWN_STRETCH_LABEL
+        ? UNKNOWN_STRETCH
+        : OLDER_THAN_TRACE
+      : (labels.text(placements.op[placement]) ?? null),
+    step: labels.step(placements.step[placement]) ?? null,
+    stepOrder: placements.step[placement],
+    actionCount: isOlder ? null : placements.start[placement] + 1,
+    freedAtCount: null,
+    shape: labels.text(placements.shape[placement]) ?? null,
+    dataType: labels.text(placements.dataType[placement]) ?? null,
+  };
 }

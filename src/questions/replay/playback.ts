@@ -1,27 +1,23 @@
-import { tileRegion } from "../../allocator/layout.js";
-import { tagAt } from "../../allocator/xla/ends.js";
 import { firstIndexWhere } from "../../base/arrays.js";
-import type { Failure } from "../../families/bfc/replayer/simulation.js";
-import {
-  type ResolvedSettings,
-  resolveSettings,
-  type SettingChoices,
-} from "../../families/bfc/settings/resolve.js";
+import { tileRegion } from "../../base/extents.js";
+import { tagEnds } from "../../dump/state.js";
+import { resolveSettings, startReplay } from "../../families/families.js";
 import type { ChunkView } from "../../model/chunks.js";
-import { BLANK_SNAPSHOT, liveBytes, type Snapshot, snapshotOfState } from "../../model/snapshot.js";
+import type { ResolvedSettings, SettingChoices } from "../../model/family.js";
+import type { Failure } from "../../model/replayer.js";
+import { BLANK_SNAPSHOT, liveBytes, type Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
-import { placementView } from "../run/moment-finder.js";
-import { type RunData, recordedRun, simulatedRun } from "./history.js";
-import { type ReplayResult, replay } from "./replay.js";
+import { type RunHistory, recordedHistory, simulatedHistory } from "./history.js";
+import { placementView } from "./placements.js";
 
 /** One run of a trace, simulated or as recorded, which can show any of its moments. */
-export class Run {
+export class Playback {
   readonly trace: Trace;
   readonly choices: SettingChoices;
-  readonly data: RunData;
+  readonly data: RunHistory;
   readonly resolved: ResolvedSettings;
 
-  constructor(trace: Trace, choices: SettingChoices, data: RunData) {
+  constructor(trace: Trace, choices: SettingChoices, data: RunHistory) {
     this.trace = trace;
     this.choices = choices;
     this.data = data;
@@ -32,23 +28,19 @@ export class Run {
     return this.data.regions !== null;
   }
 
-  /** Replays from the start, as the command line does. */
-  replayTo(events: number, onFailure?: (failure: Failure) => void): ReplayResult {
-    return replay(this.trace, { ...this.choices, until: events, onFailure });
-  }
-
   /** A replay takes too long for scrubbing, so it is kept for what the placements cannot show. */
   snapshotAt(events: number): Snapshot {
     const { failures } = this.data;
     const hasFailed =
       failures[firstIndexWhere(failures.length, (at) => failures[at] >= events - 1)] === events - 1;
-    if (!this.isSimulated || !(hasFailed || this.resolved.settings.timingCounter))
-      return this.fromPlacements(events);
+    if (!this.isSimulated || !(hasFailed || this.data.delaysMerging)) return this.fromPlacements(events);
     let last: Failure | undefined;
-    const result = this.replayTo(events, (failure) => {
+    const onFailure = (failure: Failure): void => {
       last = failure;
-    });
-    const snapshot = snapshotOfState(result, hasFailed ? last : undefined);
+    };
+    const replayer = startReplay(this.trace, { ...this.choices, onFailure });
+    replayer.run(events);
+    const snapshot = replayer.snapshot(hasFailed ? last : undefined);
     const known = new Map(this.liveChunks(events).map((chunk) => [chunk.address, chunk]));
     const chunks = snapshot.chunks?.map((chunk) => ({
       ...((chunk.inUse && known.get(chunk.address)) || chunk),
@@ -77,10 +69,7 @@ export class Run {
         }),
       ),
     );
-    if (gap) {
-      const ends = { base: 0, lowerEnd: gap.lowerEnd[events], upperStart: gap.upperStart[events] };
-      for (const chunk of tiled) chunk.tag = tagAt(ends, chunk.address);
-    }
+    if (gap) tagEnds(tiled, gap.lowerEnd[events], gap.upperStart[events]);
     return {
       ...BLANK_SNAPSHOT,
       isTwoEnded: gap !== null,
@@ -99,17 +88,17 @@ export class Run {
  * The run with its own addresses. A replay that matches the recording throughout is the recording,
  * and knows its regions and free chunks too.
  */
-export function runAsRecorded(trace: Trace, onEvent: (event: number) => void = () => {}): Run {
-  const data = trace.start === null || trace.start.layout ? simulatedRun(trace, {}, onEvent) : null;
-  return new Run(trace, {}, data?.fidelity?.firstMismatch === null ? data : recordedRun(trace));
+export function playAsRecorded(trace: Trace, onEvent: (event: number) => void = () => {}): Playback {
+  const data = trace.start === null || trace.start.layout ? simulatedHistory(trace, {}, onEvent) : null;
+  return new Playback(trace, {}, data?.fidelity?.firstMismatch === null ? data : recordedHistory(trace));
 }
 
-export function runSimulated(
+export function playSimulated(
   trace: Trace,
   choices: SettingChoices,
   onEvent: (event: number) => void = () => {},
-): Run {
-  return new Run(trace, choices, simulatedRun(trace, choices, onEvent));
+): Playback {
+  return new Playback(trace, choices, simulatedHistory(trace, choices, onEvent));
 }
 
 const FREE_CHUNK: ChunkView = {

@@ -1,34 +1,18 @@
-import { roundUp } from "../../allocator/sizes.js";
-import { present } from "../../base/arrays.js";
+import { largestOf } from "../../base/arrays.js";
 import { checkCount, checkText } from "../../base/checks.js";
-import { badOption } from "../../base/errors.js";
+import { badInput, badOption, located } from "../../base/errors.js";
 import type { PassedOver } from "../../base/passed-over.js";
 import { ANY_SIZE, holds } from "../../base/range.js";
-import { formatBytes, plural } from "../../base/units.js";
-import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
-import { resolveSettings } from "../../families/bfc/settings/resolve.js";
-import { namesIn, phraseOf } from "../../families/bfc/settings/table.js";
-import { targetsOf } from "../../families/bfc/settings/targets.js";
-import { exactRequest, rangeOf, type Snapshot } from "../../model/snapshot.js";
-import type { Trace } from "../../model/trace.js";
-import { NO_FACTS } from "../../model/trace.js";
-import type { NamedTrace } from "../fit/advice.js";
-import { type Report, reportOf } from "../inspect/report.js";
+import { formatBytes, plural, roundUpTo } from "../../base/units.js";
+import { familyOf, resolveSettings } from "../../families/families.js";
+import { namesIn, phraseOf } from "../../families/settings.js";
+import type { SettingChoices } from "../../model/family.js";
+import { rangeOf, type Snapshot } from "../../model/snapshot.js";
+import { NO_FACTS, type Trace } from "../../model/trace.js";
+import { type Place, type Report, reportOf } from "../inspect/report.js";
 
 /** Past so many different snapshots, only their reports are kept, so that a log may be any size. */
 const SNAPSHOTS_KEPT = 200;
-const SIGNED_FIELDS = [
-  "source",
-  "allocator",
-  "request",
-  "op",
-  "limit",
-  "bytesInUse",
-  "poolBytes",
-  "peakBytesInUse",
-  "bar",
-  "rounded",
-] as const;
 
 /** What the user says, beside the files. The limit is both a snapshot's and a simulation's. */
 export interface Given extends SettingChoices {
@@ -40,84 +24,65 @@ export interface Given extends SettingChoices {
   report?: number;
 }
 
-/** Where a snapshot stands among all that were read. */
-export interface Occurrence {
-  number: number;
-  file: string;
-  line: number | null;
+export interface EvidenceOptions {
+  /** Of a single long log, only the first snapshots are kept without this. */
+  keepsAll?: boolean;
+  /** Whether each file with traces is another run of the job, whose failures are its own. */
+  hasReruns?: boolean;
 }
 
-/** A snapshot, and the retries that repeat it. */
-export type Sighting = { occurrences: Occurrence[] } & (
-  | { snapshot: Snapshot }
-  | { snapshot: null; report: Report }
-);
+/** A snapshot, and where it and the retries that repeat it stand. Of one that was not kept, there is only the report. */
+export type Sighting = { places: Place[] } & ({ snapshot: Snapshot } | { snapshot: null; report: Report });
 
-/** All that was read from the files of one run. Readers add to it, and `diagnose` explains it. */
+/** All that was read from the files of one run, as it was read. */
 export class Evidence {
   readonly sightings: Sighting[] = [];
-  readonly traces: NamedTrace[] = [];
+  readonly traces: { input: number; trace: Trace }[] = [];
   /** The names of the files, in the order in which they were read. */
   readonly files: string[] = [];
   readonly remarks: string[] = [];
-  /** How many snapshots there were, with those that the user did not ask for. */
+  readonly passedOver: PassedOver[] = [];
+  /** The allocators that have traces, and how many snapshots there were, with those that the user did not ask for. */
+  readonly allocators: (string | null)[] = [];
   snapshotCount = 0;
   readonly given: Given;
-  private readonly keepsAll: boolean;
-  private readonly bySignature = new Map<string, Sighting>();
-  private readonly firstTellers = new Map<Sighting, string>();
-  readonly passedOver: PassedOver[] = [];
+  readonly options: EvidenceOptions;
+  private readonly bySignature = new Map<string, { sighting: Sighting; teller: string }>();
 
-  constructor(given: Given, keepsAll: boolean) {
+  constructor(given: Given, options: EvidenceOptions) {
     for (const name of ["request", "report"] as const)
       if (given[name] !== undefined) checkCount(name, given[name]);
     if (given.request === 0) throw badOption("a request must be at least 1 byte");
     if (given.allocator !== undefined) checkText("allocator", given.allocator);
     resolveSettings(NO_FACTS, { limit: given.limit, framework: given.framework });
-    this.given = given;
-    this.keepsAll = keepsAll;
+    [this.given, this.options] = [given, options];
   }
 
-  addSnapshot(file: string, snapshot: Snapshot, part = ""): void {
-    const number = ++this.snapshotCount;
-    if (number !== (this.given.report ?? number) || !this.isWanted(snapshot.allocator)) return;
-    const signature = signatureOf(snapshot);
-    let sighting = this.bySignature.get(signature);
-    if (!sighting) {
-      const isKept = this.keepsAll || this.sightings.length < SNAPSHOTS_KEPT;
-      sighting = isKept
-        ? { occurrences: [], snapshot }
-        : {
-            occurrences: [],
-            snapshot: null,
-            report: reportOf(supposing(snapshot, this.given), targetsOf(snapshot, this.given)),
-          };
-      this.sightings.push(sighting);
-      this.bySignature.set(signature, sighting);
-    }
+  /** A file's snapshots come before its contents. A folder's come with the `part` of it that holds them. */
+  addSnapshot(snapshot: Snapshot, part = ""): void {
+    const place = { number: ++this.snapshotCount, input: this.files.length, line: snapshot.line };
+    if (place.number !== (this.given.report ?? place.number) || !this.isWanted(snapshot.allocator)) return;
+    const signature = (this.options.hasReruns ? place.input : "") + signatureOf(snapshot);
+    const teller = `${place.input}/${part}`;
+    const known = this.bySignature.get(signature);
     // Two logs of one run tell of the same failure, which is no retry.
-    const teller = this.firstTellers.get(sighting) ?? `${file}/${part}`;
-    if (snapshot.source === "log" && teller !== `${file}/${part}`) return;
-    this.firstTellers.set(sighting, teller);
-    sighting.occurrences.push({ number, file, line: snapshot.line });
+    if (known && (snapshot.source !== "log" || known.teller === teller)) known.sighting.places.push(place);
+    if (known) return;
+    const sighting: Sighting =
+      this.options.keepsAll || this.sightings.length < SNAPSHOTS_KEPT
+        ? { places: [place], snapshot }
+        : { places: [place], snapshot: null, report: reportOf(supposing(snapshot, this.given), this.given) };
+    this.sightings.push(sighting);
+    this.bySignature.set(signature, { sighting, teller });
   }
 
-  addContents(
-    file: string,
-    {
-      traces,
-      remark,
-      passedOver = [],
-    }: { traces: readonly Trace[]; remark?: string; passedOver?: PassedOver[] },
-  ): void {
-    this.files.push(file);
-    this.passedOver.push(...passedOver);
+  addContents(file: string, traces: readonly Trace[], remark?: string): void {
+    const input = this.files.push(file) - 1;
     if (remark) this.remarks.push(remark);
-    for (const trace of traces.filter(({ allocator }) => this.isWanted(allocator))) {
-      this.traces.push({
-        name: file,
-        trace: { ...trace, allocator: trace.allocator ?? this.given.allocator ?? null },
-      });
+    for (const trace of traces) {
+      const allocator = trace.allocator ?? this.given.allocator ?? null;
+      this.allocators.push(allocator);
+      if (this.isWanted(allocator)) this.traces.push({ input, trace: { ...trace, allocator } });
     }
   }
 
@@ -146,24 +111,41 @@ export function checkGiven({ sightings, traces, remarks, snapshotCount }: Eviden
   const unused = namesIn(given).find((name) => name !== "limit");
   if (unused)
     throw badOption(`${phraseOf(unused, given)} is for a simulation, which needs a trace of the run`);
-  const larger = present(sightings.map(({ snapshot }) => snapshot)).find(
-    ({ poolBytes }) => Number(poolBytes) > (given.limit ?? Infinity),
-  );
-  if (larger)
+  const pool = largestOf(sightings, ({ snapshot }) => snapshot?.poolBytes ?? 0);
+  if (pool > (given.limit ?? Infinity))
     throw badOption(
-      `the limit is below the pool's size, ${formatBytes(Number(larger.poolBytes))}, so it cannot be this allocator's`,
+      `the limit is below the pool's size, ${formatBytes(pool)}, so it cannot be this allocator's`,
     );
 }
+
+/** Works on the snapshot that was asked for, or else the first, as its file has it. */
+export function withSnapshot<T>(evidence: Evidence, onNote: OnNote, work: (snapshot: Snapshot) => T): T {
+  const { snapshotCount: count, given, sightings, files } = evidence;
+  try {
+    if (count === 0) throw badInput("it holds no dump and no out-of-memory report");
+    if (!sightings[0]?.snapshot)
+      throw badOption(
+        `there is no report ${given.report ?? `of ${given.allocator}`}; it has ${plural(count, "report")}`,
+      );
+    if (given.report === undefined && count > 1)
+      onNote(`Using the first of the ${count} reports in ${files.join(", ")}.`);
+    return work(sightings[0].snapshot);
+  } catch (error) {
+    throw located(error, files.join(", "));
+  }
+}
+
+/** Told of each choice that was made for the user. */
+export type OnNote = (note: string) => void;
 
 /** The snapshot with the user's figures in place of its own. A limit below its pool cannot be its limit. */
 export function supposing(snapshot: Snapshot, { request, limit, framework }: Given): Snapshot {
   const usesLimit = limit !== undefined && limit >= (snapshot.poolBytes ?? 0);
+  const rounded = request && roundUpTo(request, familyOf(snapshot).grain);
   return {
     ...snapshot,
-    request: request === undefined ? snapshot.request : exactRequest(request),
-    hasFailed:
-      snapshot.hasFailed &&
-      (request === undefined || !snapshot.request || holds(snapshot.request, roundUp(request))),
+    request: rounded ? [rounded, rounded] : snapshot.request,
+    hasFailed: snapshot.hasFailed && (!rounded || holds(snapshot.request ?? ANY_SIZE, rounded)),
     limit: usesLimit ? limit : snapshot.limit,
     isLimitSupposed: usesLimit && !holds(rangeOf(snapshot, "limit") ?? ANY_SIZE, limit),
     // The room that the log states is for its own limit.
@@ -185,13 +167,12 @@ export function layoutHash({ chunks }: Snapshot): number {
 
 /** Equal for a retry that met the same pool with the same request. */
 function signatureOf(snapshot: Snapshot): string {
-  const { inUseBySize, problems } = snapshot;
+  const { source, allocator, request, op, limit, bytesInUse, poolBytes, peakBytesInUse, bar, rounded } =
+    snapshot;
   return JSON.stringify([
-    ...SIGNED_FIELDS.map((name) => snapshot[name]),
-    layoutHash(snapshot),
-    inUseBySize.length,
-    problems,
+    [source, allocator, request, op, limit, bytesInUse, poolBytes, peakBytesInUse, bar, rounded],
+    [layoutHash(snapshot), snapshot.inUseBySize.length, snapshot.problems],
     // Of two logs with one report, only one may have its exception.
-    snapshot.bar === null && snapshot.clues,
+    bar === null && snapshot.clues,
   ]);
 }

@@ -1,26 +1,27 @@
+import { startReplay } from "../../families/families.js";
 import type { ChunkView } from "../../model/chunks.js";
-import { OLDER_THAN_TRACE, UNKNOWN_STRETCH, UNKNOWN_STRETCH_LABEL } from "../../model/origin.js";
+import { OLDER_THAN_TRACE } from "../../model/origin.js";
 import { fromChunks, type Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
 import {
-  BEFORE_TRACE,
   type Placements,
+  placementView,
   recordedPlacements,
   simulatedPlacements,
 } from "../replay/placements.js";
-import { startSimulation } from "../replay/replay.js";
-import { summarizeTrace } from "./trace-summary.js";
 
 /** Finds the moments of dumps and reports in the trace of the same run. */
 export class MomentFinder {
   readonly trace: Trace;
-  /** Whether the trace has the real addresses and chunk sizes. Otherwise they are simulated. */
-  readonly isRecorded: boolean;
   private readonly placementsByLimit = new Map<number | null, Placements>();
 
   constructor(trace: Trace) {
     this.trace = trace;
-    this.isRecorded = trace.hasAddresses && summarizeTrace(trace).hasChunkSizes;
+  }
+
+  /** Whether the trace has the real addresses and chunk sizes. Otherwise they are simulated. */
+  get isRecorded(): boolean {
+    return this.trace.hasAddresses && [...this.trace.batches()].some((batch) => batch.chunkBytes !== null);
   }
 
   /** How many events had run when the snapshot was taken; null if no moment agrees with it. */
@@ -80,42 +81,16 @@ export class MomentFinder {
   }
 
   /** A trace with no addresses of its own is simulated, with the settings that the snapshot shows. */
-  private placementsFor({ limit, allowGrowth }: Snapshot): Placements {
+  private placementsFor({ limit, settings: shown }: Snapshot): Placements {
     const { trace } = this;
     const key = this.isRecorded ? null : limit;
-    const settings = { limit: limit ?? undefined, allowGrowth: allowGrowth ?? undefined };
+    const settings = { ...shown, limit: limit ?? undefined };
     const placements =
       this.placementsByLimit.get(key) ??
       (this.isRecorded
         ? recordedPlacements(trace)
-        : simulatedPlacements(trace, startSimulation(trace, settings)));
+        : simulatedPlacements(trace, startReplay(trace, settings)));
     this.placementsByLimit.set(key, placements);
     return placements;
   }
-}
-
-export function placementView(
-  placements: Placements,
-  { labels }: Pick<Trace, "labels">,
-  placement: number,
-): ChunkView {
-  const isOlder = placements.start[placement] === BEFORE_TRACE;
-  return {
-    address: placements.address[placement],
-    size: placements.size[placement],
-    inUse: true,
-    startsRegion: false,
-    requestedSize: placements.requested[placement],
-    op: isOlder
-      ? placements.op[placement] === UNKNOWN_STRETCH_LABEL
-        ? UNKNOWN_STRETCH
-        : OLDER_THAN_TRACE
-      : (labels.text(placements.op[placement]) ?? null),
-    step: labels.step(placements.step[placement]) ?? null,
-    stepOrder: placements.step[placement],
-    actionCount: isOlder ? null : placements.start[placement] + 1,
-    freedAtCount: null,
-    shape: labels.text(placements.shape[placement]) ?? null,
-    dataType: labels.text(placements.dataType[placement]) ?? null,
-  };
 }

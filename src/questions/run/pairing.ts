@@ -1,85 +1,63 @@
-import { present, sumOf } from "../../base/arrays.js";
-import { badInput } from "../../base/errors.js";
+import { groupBy, present, sumOf } from "../../base/arrays.js";
 import { formatAddress, plural } from "../../base/units.js";
-import { inferSettings } from "../../families/bfc/inference/infer-settings.js";
-import { namesIn, pickSettings } from "../../families/bfc/settings/table.js";
-import { verdictOf } from "../../families/bfc/verdict/verdict.js";
+import { withInference } from "../../families/families.js";
+import { pickSettings } from "../../families/settings.js";
 import { splitIntoRegions } from "../../model/chunks.js";
 import { withFailedRequests } from "../../model/edit.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
+import { reportOf } from "../inspect/report.js";
 import { layoutHash } from "./evidence.js";
-import { MomentFinder } from "./moment-finder.js";
+import type { MomentFinder } from "./moment-finder.js";
 import { mainTrace } from "./trace-summary.js";
 
 /** Where a snapshot belongs among the traces of its run. */
 export interface Pairing {
   /** The snapshot, with what the trace knows of its chunks, its limit and its framework. */
   snapshot: Snapshot;
-  /** The index of its allocator's trace; null if none of them is that. */
-  trace: number | null;
+  /** Its allocator's trace; null if none of them is that. */
+  trace: Trace | null;
   /** How many events of that trace had run; null if the moment is not in it. */
   event: number | null;
 }
 
-/** Seeks each snapshot in the traces of its own allocator, first in those that have exact chunk sizes. */
-export function pairSnapshots(snapshots: readonly Snapshot[], traces: readonly Trace[]): Pairing[] {
-  if (snapshots.length === 0) return [];
-  const finders = traces
-    .map((trace) => new MomentFinder(trace))
-    .sort((a, b) => Number(b.isRecorded) - Number(a.isRecorded));
-  return snapshots.map((snapshot) => {
-    const { allocator } = snapshot;
-    const own = finders.filter(
-      ({ trace }) => allocator === null || (trace.allocator?.endsWith(allocator) ?? true),
-    );
-    // A file may have been converted under another name, and a moment that matches is proof enough.
-    for (const finder of own.length > 0 ? own : finders) {
-      const event = finder.find(snapshot);
-      if (event === null) continue;
-      const { trace } = finder;
-      return {
-        snapshot: withFactsOf(trace, finder.withNames(snapshot, event)),
-        trace: traces.indexOf(trace),
-        event,
-      };
-    }
-    if (own.length === 0) return { snapshot, trace: null, event: null };
-    const trace = mainTrace(
-      own.map((finder) => finder.trace),
-      () => false,
-    );
-    return {
-      snapshot: { ...snapshot, framework: snapshot.framework ?? trace.framework },
-      trace: traces.indexOf(trace),
-      event: null,
+/** Seeks a snapshot in the traces of its own allocator, first in those that have exact chunk sizes. */
+export function pairSnapshot(snapshot: Snapshot, all: readonly MomentFinder[]): Pairing {
+  const finders = all.toSorted((a, b) => Number(b.isRecorded) - Number(a.isRecorded));
+  const own = finders.filter(({ trace }) => trace.allocator?.endsWith(snapshot.allocator ?? "") ?? true);
+  // A file may have been converted under another name, and a moment that matches is proof enough.
+  for (const finder of own.length > 0 ? own : finders) {
+    const event = finder.find(snapshot);
+    if (event === null) continue;
+    const { trace } = finder;
+    const facts = {
+      framework: snapshot.framework ?? trace.framework,
+      limit: snapshot.limit ?? trace.settings.limit ?? null,
+      settings: { ...trace.settings, ...pickSettings(snapshot.settings) },
     };
-  });
-}
-
-function withFactsOf({ framework, settings }: Trace, snapshot: Snapshot): Snapshot {
-  return {
-    ...snapshot,
-    framework: snapshot.framework ?? framework,
-    limit: snapshot.limit ?? settings.limit ?? null,
-    allowGrowth: snapshot.allowGrowth ?? settings.allowGrowth ?? null,
-  };
+    return { snapshot: { ...finder.withNames(snapshot, event), ...facts }, trace, event };
+  }
+  if (own.length === 0) return { snapshot, trace: null, event: null };
+  const trace = mainTrace(
+    own.map((finder) => finder.trace),
+    () => false,
+  );
+  return { snapshot: { ...snapshot, framework: snapshot.framework ?? trace.framework }, trace, event: null };
 }
 
 /** A dump has no request and no limit. The log's report of the same moment has both. */
-export function completeDumps(snapshots: readonly Snapshot[]): Snapshot[] {
+export function dumpCompleter(snapshots: readonly Snapshot[]): (snapshot: Snapshot) => Snapshot {
   const momentOf = (snapshot: Snapshot): string => `${snapshot.numAllocs} ${layoutHash(snapshot)}`;
-  const logged = new Map(
-    snapshots
-      .filter(({ source, complete }) => source === "log" && complete)
-      .map((each) => [momentOf(each), each]),
+  const logged = groupBy(
+    snapshots.filter(({ source, complete }) => source === "log" && complete),
+    momentOf,
   );
-  return snapshots.map((snapshot) => {
-    const twin = snapshot.source === "dump" && logged.size > 0 ? logged.get(momentOf(snapshot)) : undefined;
+  return (snapshot) => {
+    const twin = snapshot.source === "dump" && logged.size > 0 && logged.get(momentOf(snapshot))?.at(-1);
     if (!twin) return snapshot;
-    const { request, op, limit, allowGrowth, framework } = twin;
-    return { ...snapshot, request, op, limit, allowGrowth, framework };
-  });
+    const { request, op, limit, settings, framework } = twin;
+    return { ...snapshot, request, op, limit, settings, framework };
+  };
 }
 
 /** The trace with the failed requests that were paired with it, and with what they show of its settings. */
@@ -90,19 +68,26 @@ export function withFailures(trace: Trace, failures: readonly Pairing[]): Trace 
   if (requests.length === 0) {
     const isMissed = failures.length > 0 && trace.firstFailure === null;
     const note =
-      "The run's log has a failure that was not found in the trace. The trace's figures do not cover it.";
-    return isMissed ? { ...trace, endsBeforeFailure: true, notes: [...trace.notes, note] } : trace;
+      "The run's log has a failure that was not found in the trace. The trace's figures do not cover it, or the log is of another run.";
+    return isMissed
+      ? {
+          ...trace,
+          endsBeforeFailure: true,
+          notes: [...trace.notes, note],
+          cautions: [...(trace.cautions ?? []), note],
+        }
+      : trace;
   }
   const first = failures.find(({ event }) => event !== null)?.snapshot as Snapshot;
-  const stated = { limit: first.limit ?? undefined, allowGrowth: first.allowGrowth ?? undefined };
+  const stated = { ...first.settings, limit: first.limit ?? undefined };
   const informed: Trace = {
     ...trace,
     framework: trace.framework ?? first.framework,
-    settings: { ...pickSettings(stated, namesIn(stated)), ...trace.settings },
+    settings: { ...pickSettings(stated), ...trace.settings },
     // If the device refused, all that it is known to give is the pool.
     assumedSettings: {
       ...trace.assumedSettings,
-      ...(verdictOf(first) === "growth-refused" && { deviceCapacity: first.poolBytes }),
+      ...(reportOf(first).verdict === "growth-refused" && { deviceCapacity: first.poolBytes }),
     },
   };
   if (trace.firstFailure !== null) return informed;
@@ -113,7 +98,7 @@ export function withFailures(trace: Trace, failures: readonly Pairing[]): Trace 
   ]);
   // A failure is evidence too: with collection on, it might not have happened.
   const whole = failures.find(({ snapshot, event }) => snapshot.complete && event !== null);
-  return inferSettings({
+  return withInference({
     ...withFailedRequests(whole ? withLayoutOf(whole.snapshot, informed) : informed, requests),
     notes,
   });
@@ -144,33 +129,4 @@ function withLayoutOf({ chunks }: Snapshot, trace: Trace): Trace {
       size: sumOf(region, ({ size }) => size),
     })),
   };
-}
-
-/** The traces, with each failure of their run's log whose moment can be found in them. */
-export function withOwnFailures(traces: readonly Trace[], snapshots: readonly Snapshot[]): Trace[] {
-  const pairings = pairSnapshots(
-    snapshots.filter(({ request }) => request !== null),
-    traces,
-  );
-  return traces.map((trace, index) =>
-    withFailures(
-      trace,
-      pairings.filter((pairing) => pairing.trace === index),
-    ),
-  );
-}
-
-/** Puts a log's failed requests back into the traces of the same run, for work that needs them there. */
-export function restoreFailures(traces: readonly Trace[], snapshots: readonly Snapshot[]): Trace[] {
-  const failures = snapshots.filter((snapshot) => snapshot.request !== null);
-  if (failures.length === 0) throw badInput("it names no failed request, as an out-of-memory report does");
-  if (traces.some((trace) => trace.firstFailure !== null))
-    throw badInput("the trace already has its failed requests, so this log is not needed");
-  const restored = withOwnFailures(traces, failures);
-  if (restored.some((trace) => trace.firstFailure !== null)) return restored;
-  throw badInput(
-    failures.some((failure) => failure.bytesInUse !== null)
-      ? "none of its failures matches a moment of the trace; both must come from one run, with the profiler on at the time"
-      : "its reports have no statistics, so their moments cannot be found; run again with TF_CPP_MIN_LOG_LEVEL=0",
-  );
 }

@@ -1,6 +1,6 @@
-import { roundUp } from "../../allocator/sizes.js";
 import { compareRanks, sumOf } from "../../base/arrays.js";
-import { isHostAllocator } from "../../families/bfc/settings/targets.js";
+import { roundUpTo } from "../../base/units.js";
+import { familyOf, isHostAllocator } from "../../families/families.js";
 import { ALLOC, FAILED_ALLOC, FREE } from "../../model/events.js";
 import { bytesAtStart, type Trace } from "../../model/trace.js";
 
@@ -30,6 +30,7 @@ export interface TraceSummary {
 
 export function summarizeTrace(trace: Trace): TraceSummary {
   const { blocks = [], unknownBytes = 0 } = trace.start ?? {};
+  const { grain } = familyOf(trace);
   const chunkBySlot: number[] = [];
   const requestBySlot: number[] = [];
   for (const block of blocks) {
@@ -59,7 +60,7 @@ export function summarizeTrace(trace: Trace): TraceSummary {
       } else if (batch.kind[index] === ALLOC) {
         allocations++;
         requestBySlot[slot] = batch.bytes[index];
-        chunkBySlot[slot] = batch.number("chunkBytes", index) ?? roundUp(batch.bytes[index]);
+        chunkBySlot[slot] = batch.number("chunkBytes", index) ?? roundUpTo(batch.bytes[index], grain);
         requested += requestBySlot[slot];
         inUse += chunkBySlot[slot];
         peakBytesInUse = Math.max(peakBytesInUse, inUse);
@@ -112,13 +113,6 @@ export function mainTrace(
       compareRanks(b.merits, a.merits) || (String(a.trace.allocator) <= String(b.trace.allocator) ? -1 : 1),
   );
   return ranked[0].trace;
-}
-
-/** The other GPUs of a file. One setting reaches them all, so it must suit them all. */
-export function peersOf(trace: Trace, traces: readonly Trace[]): Trace[] {
-  // The runs of one log are named run2/ and so on, and are not peers.
-  const isGpu = ({ allocator }: Trace): boolean => /^(?!run\d)(?:[^/]*\/)?GPU_\d+_bfc$/.test(allocator ?? "");
-  return isGpu(trace) ? traces.filter((other) => other !== trace && isGpu(other)) : [];
 }
 
 /** Whether the run is known to have had a failure, in its trace or after it. */

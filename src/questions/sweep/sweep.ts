@@ -1,69 +1,78 @@
 import { BfcError } from "../../base/errors.js";
-import { formatCount } from "../../base/units.js";
-import { givingWay, underRules } from "../../families/bfc/settings/reconcile.js";
-import { pickSettings, type Settings } from "../../families/bfc/settings/table.js";
+import { formatCount, roundUpTo } from "../../base/units.js";
+import { familyOf, resolveSettings } from "../../families/families.js";
+import {
+  namesIn,
+  pickSettings,
+  SETTING_NAMES,
+  SETTINGS,
+  type SettingName,
+  type Settings,
+} from "../../families/settings.js";
+import type { SettingChoices } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
-import { replay } from "../replay/replay.js";
+import { demandOf } from "../holders/demand.js";
+import { type ReplayResult, replay } from "../replay/replay.js";
 
 const MAX_GRID = 10_000;
-export const SWEPT_SETTINGS = ["limit", "allowGrowth", "garbageCollection", "fragmentationFraction"] as const;
+/** With no limits given, these multiples of the lower bound are tried. */
+const DEFAULT_HEADROOM = [1, 1.05, 1.1, 1.2, 1.35, 1.5, 2];
+export const SWEPT_SETTINGS = SETTING_NAMES.filter((name) => SETTINGS[name].inSweep === "varied");
+export const SHOWN_SETTINGS = SETTING_NAMES.filter((name) => SETTINGS[name].inSweep === "shown");
 
 /** The values to try for each setting that a sweep varies. */
-export type Axes = { [Name in (typeof SWEPT_SETTINGS)[number]]: Settings[Name][] };
+export type Axes = { [Name in SettingName]?: Settings[Name][] };
 
-/** One mix of settings, and its replay up to the first failure. */
-export interface SweepRow extends Pick<Settings, keyof Axes> {
+/** One mix of settings, and its replay up to the first failure. The last two figures are of the pool where it stopped. */
+export interface SweepRow
+  extends Omit<Partial<Settings>, "regions">,
+    Pick<ReplayResult, "peakBytesInUse" | "peakPoolBytes" | "regions" | "fragmentation"> {
+  limit: number;
   fits: boolean;
   firstFailure: { event: number; requestedBytes: number } | null;
-  peakBytesInUse: number;
-  peakPoolBytes: number;
-  /** These two describe the pool where the replay stopped. */
-  regions: number;
-  fragmentation: number | null;
-  rules: Settings["rules"];
 }
 
-export function checkGridSize(size: number): void {
-  if (size > MAX_GRID) {
-    throw new BfcError(
-      "limit-exceeded",
-      `that is ${formatCount(size)} settings; a sweep can have ${formatCount(MAX_GRID)} at most`,
-    );
-  }
-}
-
-export function gridOf(base: Settings, axes: Axes): Settings[] {
-  checkGridSize(Object.values(axes).reduce((size, values) => size * values.length, 1));
-  const mixes = Object.entries(axes).reduce(
-    (grid, [name, values]) =>
-      grid.flatMap((settings) => values.map((value) => ({ ...settings, [name]: value }))),
-    [base],
+export function checkGridSize(axes: readonly { length: number }[]): void {
+  const size = axes.reduce((product, { length }) => product * length, 1);
+  if (size <= MAX_GRID) return;
+  throw new BfcError(
+    "limit-exceeded",
+    `that is ${formatCount(size)} settings; a sweep can have ${formatCount(MAX_GRID)} at most`,
   );
-  // Mixes that differ only in a setting that their rules ignore are one.
-  return [...new Map(mixes.map((mix) => [JSON.stringify(underRules(mix)), mix])).values()];
 }
 
-/** A mix that JAX does not have runs as JAX would run it, and its row shows that. */
-export function sweepRow(trace: Trace, mix: Settings): SweepRow {
-  const settings = givingWay(mix);
-  const {
-    firstFailures: [failure],
-    peakBytesInUse,
-    peakPoolBytes,
-    regions,
-    fragmentation,
-  } = replay(trace, { ...settings, stopOnOom: true });
-  const firstFailure = failure ? { event: failure.event, requestedBytes: failure.requestedBytes } : null;
-  return {
-    ...(pickSettings(settings, SWEPT_SETTINGS) as Pick<Settings, keyof Axes>),
-    fits: !failure,
-    firstFailure,
-    peakBytesInUse,
-    peakPoolBytes,
-    regions,
-    fragmentation,
-    rules: settings.rules,
+/** Every way to run is tried, unless an axis or a preset says which. */
+export function gridOf(trace: Trace, choices: SettingChoices, given: Axes): Settings[] {
+  const family = familyOf(trace);
+  const ways = choices.preset ? [] : family.ways(trace, choices).map(({ changes }) => changes);
+  const lowerBound = given.limit ? 0 : demandOf(trace).peakBytes;
+  const axes: Axes = {
+    limit: DEFAULT_HEADROOM.map((factor) => roundUpTo(lowerBound * factor, family.grain)),
+    ...Object.fromEntries(namesIn(ways[0] ?? {}).map((name) => [name, ways.map((way) => way[name])])),
+    ...given,
   };
+  checkGridSize(Object.values(axes));
+  const mixes = SWEPT_SETTINGS.reduce(
+    (grid, name) => grid.flatMap((mix) => axes[name]?.map((value) => ({ ...mix, [name]: value })) ?? mix),
+    [resolveSettings(trace, choices).searched],
+  );
+  // A mix that the framework does not have runs as the framework would run it, and may then equal another.
+  return [...new Map(mixes.map(family.reconcile).map((mix) => [JSON.stringify(mix), mix])).values()];
+}
+
+export function sweepRow(trace: Trace, settings: Settings): SweepRow {
+  const result = replay(trace, { ...settings, stopOnOom: true });
+  const [{ peakBytesInUse, peakPoolBytes, regions, fragmentation }, [failure]] = [
+    result,
+    result.firstFailures,
+  ];
+  const firstFailure = failure ? { event: failure.event, requestedBytes: failure.requestedBytes } : null;
+  const figures = { fits: !failure, firstFailure, peakBytesInUse, peakPoolBytes, regions, fragmentation };
+  return {
+    ...pickSettings(settings, SWEPT_SETTINGS),
+    ...figures,
+    ...pickSettings(settings, SHOWN_SETTINGS),
+  } as SweepRow;
 }
 
 /** Those that fit come first, by least memory; then the others, by how far they got. */

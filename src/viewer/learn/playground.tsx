@@ -3,23 +3,20 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import { FIRST_REGION_SIZE } from "../../allocator/growth.js";
 import { messageOf } from "../../base/errors.js";
 import { formatCount } from "../../base/units.js";
-import { reconciledChanges } from "../../families/bfc/settings/reconcile.js";
-import type { Settings } from "../../families/bfc/settings/table.js";
+import { reconciledChanges } from "../../families/families.js";
+import type { Settings } from "../../families/settings.js";
+import { NO_FACTS } from "../../model/trace.js";
 import { type Step, storyOfOperations } from "../../teach/narrate.js";
 import { OPERATION_FORMS, OperationError, splitOperations } from "../../teach/operations.js";
 import { questionsAbout } from "../../teach/questions.js";
 import { countIn, link, setView, view } from "../shell/fragment.js";
 import { settingsText } from "../shell/settings-text.js";
-import { Action, Check, RulesField, SizeField } from "../shell/widgets.js";
+import { Action, Check, SettingField } from "../shell/widgets.js";
 import { PoolFigure } from "./pool-figure.js";
 import { canUndo, editScenario, playScenario, replaceScenario, undo, withDefaults } from "./scenario.js";
 import { Decisions, Prediction, pictureAfter } from "./step-teller.js";
 
-const SWITCHES = [
-  ["allowGrowth", "Growth"],
-  ["garbageCollection", "Garbage collection"],
-  ["timingCounter", "Timing counter"],
-] as const;
+const CONTROLS = ["limit", "rules", "allowGrowth", "garbageCollection", "timingCounter"] as const;
 
 export function Playground(): JSX.Element {
   const { ops = "", with: settingsInLink = "" } = view.value;
@@ -61,7 +58,15 @@ export function Playground(): JSX.Element {
     input.current?.focus({ preventScroll: true });
   };
   const change = (more: Partial<Settings>): void =>
-    editScenario({ with: settingsText(reconciledChanges(settings, { ...given, ...more })) });
+    editScenario({
+      with: settingsText(
+        reconciledChanges(NO_FACTS, settings, {
+          ...given,
+          ...(more.rules && { allowGrowth: false, garbageCollection: false }),
+          ...more,
+        }),
+      ),
+    });
   const [question] = predicts && frame?.told === 0 ? questionsAbout(frame.step) : [];
   const isAtEnd = position === frames.length - 1;
   const growthIsIdle =
@@ -72,18 +77,9 @@ export function Playground(): JSX.Element {
       <header>
         <h2>Playground</h2>
         <div class="controls">
-          <SizeField key={ops} label="Limit" value={settings.limit} onChange={(limit) => change({ limit })} />
-          <RulesField value={settings.rules} onChange={change} />
-          {SWITCHES.filter(([name]) => settings.rules === "classic" || name === "allowGrowth").map(
-            ([name, label]) => (
-              <Check
-                key={name}
-                label={label}
-                checked={settings[name]}
-                onChange={(checked) => change({ [name]: checked })}
-              />
-            ),
-          )}
+          {CONTROLS.slice(0, settings.rules === "classic" ? undefined : 3).map((name) => (
+            <SettingField key={name} name={name} settings={settings} edition={ops} onChange={change} />
+          ))}
         </div>
       </header>
       {growthIsIdle && <p class="note">The first region is 2 MiB, so growth shows only above that limit.</p>}

@@ -1,15 +1,12 @@
 import { signal } from "@preact/signals";
 import { messageOf } from "../../base/errors.js";
 import { KiB } from "../../base/units.js";
-import type { Settings } from "../../families/bfc/settings/table.js";
+import type { Settings } from "../../families/settings.js";
 import { dumpExhibit } from "../../teach/exhibits.js";
-import type { Step } from "../../teach/narrate.js";
-import { storyOfOperations } from "../../teach/narrate.js";
+import { type Step, storyOfOperations } from "../../teach/narrate.js";
 import { soundOperations } from "../../teach/operations.js";
-import type { Picture } from "../../teach/picture.js";
-import { pictureOf } from "../../teach/picture.js";
-import type { View } from "../shell/fragment.js";
-import { navigate, only, setView, view } from "../shell/fragment.js";
+import { type Picture, pictureOf } from "../../teach/picture.js";
+import { navigate, only, setView, type View, view } from "../shell/fragment.js";
 import { settingsOfText } from "../shell/settings-text.js";
 
 const DEFAULTS = { limit: 16 * KiB, allowGrowth: false, garbageCollection: true };

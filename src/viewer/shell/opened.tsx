@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import { present } from "../../base/arrays.js";
 import { passedOverTexts } from "../../base/passed-over.js";
-import { mayLackParts, repeatsText } from "../../questions/inspect/diagnosis.js";
+import { mayLackParts } from "../../questions/inspect/diagnosis.js";
+import { repeatsText } from "../../questions/inspect/wording/report.js";
 import { choicesIn } from "../../questions/run/evidence.js";
 import { ReportView } from "../trace/report-view.js";
 import { TraceView } from "../trace/trace-view.js";
-import type { Key } from "./fragment.js";
-import { learningPart, navigate, only, view } from "./fragment.js";
+import { type Key, learningPart, navigate, only, view } from "./fragment.js";
 import type { Open } from "./opening.js";
 import { useAnswer } from "./worker-client.js";
 
@@ -16,17 +16,18 @@ const KEPT_ACROSS_ITEMS: Key[] = ["example", "file", "request", "limit", "colour
 export function Opened({ client, source, diagnosis }: Open): JSX.Element {
   // The rest is asked for late, so that the first picture does not wait behind it.
   const full = useAnswer(
-    () => (mayLackParts(diagnosis) ? client.whenIdle().then(() => client.call("diagnosis")) : null),
+    () => (mayLackParts(diagnosis.traces) ? client.whenIdle().then(() => client.call("diagnosis")) : null),
     [],
   );
   const { traces, reports, main, remark, passedOver } = full ?? diagnosis;
   const remarks = present([remark, ...passedOverTexts(passedOver)]);
-  const inFile = (file: string): string | false => source.files.length > 1 && file;
+  const { files } = diagnosis;
+  const inFile = (input: number): string | false => source.files.length > 1 && files[input];
   const names = [
-    ...traces.map(({ allocator, file }) => [allocator, inFile(file)]),
+    ...traces.map(({ allocator, input }) => [allocator, inFile(input)]),
     ...reports.map((report) => [
       report.allocator ?? "Not named",
-      inFile(report.file),
+      inFile(report.input),
       report.line !== null && `line ${report.line}`,
       repeatsText(report),
     ]),
@@ -74,7 +75,7 @@ export function Opened({ client, source, diagnosis }: Open): JSX.Element {
           source={source}
           index={index}
           traces={traces}
-          reports={reports}
+          files={files}
           choices={choicesIn(given)}
         />
       ) : (

@@ -1,8 +1,7 @@
 import { batch, computed, signal } from "@preact/signals";
 import { EMBEDDED_ID, type Embedded, type Source } from "../../formats/page-source.js";
-import type { Diagnosis } from "../../questions/inspect/diagnosis.js";
-import type { View } from "./fragment.js";
-import { learningPart, navigate, view } from "./fragment.js";
+import type { Inspection } from "../../questions/inspect/inspection.js";
+import { learningPart, navigate, type View, view } from "./fragment.js";
 import { Client, problem, progress, showProblem } from "./worker-client.js";
 
 export const embedded: Embedded = JSON.parse(
@@ -15,7 +14,7 @@ export interface Open {
   id: number;
   client: Client;
   source: PageSource;
-  diagnosis: Diagnosis;
+  diagnosis: Inspection & { files: string[] };
 }
 
 /** What has been dropped on this page, by the `file` key of its views. */
@@ -55,7 +54,7 @@ export function followView(): void {
 /** Opens what the user gave. `viewFor` may choose what to show first. */
 export async function openDropped(
   source: Source<Blob>,
-  viewFor: (diagnosis: Diagnosis) => View = () => ({}),
+  viewFor: (diagnosis: Inspection) => View = () => ({}),
 ): Promise<void> {
   const file = await fingerprintOf(source.files.map(({ bytes }) => bytes)).catch(showProblem);
   if (file === undefined) return;
@@ -74,7 +73,7 @@ function stopReading(): void {
 }
 
 /** A source gets a worker of its own, so a bad file leaves what was open untouched. */
-async function open(source: PageSource, onOpened?: (diagnosis: Diagnosis) => void): Promise<void> {
+async function open(source: PageSource, onOpened?: (diagnosis: Inspection) => void): Promise<void> {
   stopReading();
   const client = new Client();
   reading = client;

@@ -1,4 +1,4 @@
-import { SETTING_NAMES, SETTINGS, type Settings } from "../../families/bfc/settings/table.js";
+import { SETTING_NAMES, SETTINGS, type Settings } from "../../families/settings.js";
 import { TraceHeader } from "../../formats/rows/header.js";
 
 /** Settings in a link, under the keys that the trace CSV gives them: `limit:16384,growth:true`. */

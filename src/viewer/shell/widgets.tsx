@@ -1,9 +1,8 @@
 import type { ComponentChildren, JSX, RefObject } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { RULES, type Rules } from "../../allocator/xla/rules.js";
 import { messageOf } from "../../base/errors.js";
 import { formatBytes, parseSize } from "../../base/units.js";
-import type { Settings } from "../../families/bfc/settings/table.js";
+import { SETTINGS, type SettingName, type Settings } from "../../families/settings.js";
 
 export interface Size {
   width: number;
@@ -95,24 +94,41 @@ export function Check(props: {
   );
 }
 
-export function RulesField(props: { value: Rules; onChange(changes: Partial<Settings>): void }): JSX.Element {
-  return (
+/** The control for one setting, by its kind. A new `edition` drops any text that was typed and refused. */
+export function SettingField(props: {
+  name: SettingName;
+  settings: Settings;
+  edition?: string;
+  onChange(changes: Partial<Settings>): void;
+}): JSX.Element {
+  const [setting, value] = [SETTINGS[props.name], props.settings[props.name] as never];
+  const [label, onChange] = [
+    setting.label ?? props.name,
+    (next: unknown) => props.onChange({ [props.name]: next }),
+  ];
+  if (setting.kind === "size")
+    return <SizeField key={props.edition} label={label} value={value} onChange={onChange} />;
+  if (setting.kind === "switch") return <Check label={label} checked={value} onChange={onChange} />;
+  return setting.kind === "choice" ? (
     <label>
-      Rules
-      <select
-        value={props.value}
-        onChange={({ currentTarget }) =>
-          props.onChange({
-            rules: currentTarget.value as Rules,
-            allowGrowth: false,
-            garbageCollection: false,
-          })
-        }
-      >
-        {RULES.map((name) => (
+      {label}
+      <select value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
+        {setting.choices.map((name) => (
           <option key={name}>{name}</option>
         ))}
       </select>
+    </label>
+  ) : (
+    <label key={props.edition}>
+      {label}
+      <input
+        type="number"
+        min={0}
+        max={1}
+        step="any"
+        defaultValue={value}
+        onChange={({ currentTarget: input }) => input.reportValidity() && onChange(Number(input.value))}
+      />
     </label>
   );
 }

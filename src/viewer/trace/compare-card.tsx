@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { messageOf } from "../../base/errors.js";
-import { formatBytes, formatCount, parseSize, plural } from "../../base/units.js";
-import { settingsLine } from "../../families/bfc/wording/settings-line.js";
-import type { BatchPrediction } from "../../questions/batch/batch.js";
-import { batchFigures } from "../../questions/batch/batch.js";
+import { formatBytes, parseSize, plural } from "../../base/units.js";
+import type { BatchPrediction } from "../../questions/batch/prediction.js";
+import { batchFigures } from "../../questions/batch/wording.js";
 import type { Change } from "../../questions/diff/moments.js";
 import { changeLists } from "../../questions/diff/traces.js";
-import type { TraceFinding } from "../../questions/inspect/diagnosis.js";
+import type { TraceReport } from "../../questions/inspect/diagnosis.js";
+import { Table } from "../shell/table.js";
 import { Facts } from "../shell/widgets.js";
 import { type Client, useAnswer } from "../shell/worker-client.js";
 import { Notes } from "./verdict-card.js";
@@ -17,11 +17,12 @@ const CHANGES_SHOWN = 15;
 interface CompareProps {
   client: Client;
   index: number;
-  traces: TraceFinding[];
+  traces: TraceReport[];
+  files: string[];
 }
 
 /** With traces of one allocator from several files: what changed between them, and what batch they predict. */
-export function CompareCard({ client, index, traces }: CompareProps): JSX.Element | null {
+export function CompareCard({ client, index, traces, files }: CompareProps): JSX.Element | null {
   const runs = [...traces.keys()].filter((at) => traces[at].allocator === traces[index].allocator);
   const others = runs.filter((at) => at !== index);
   const [earlier, setEarlier] = useState(others[0]);
@@ -39,7 +40,7 @@ export function CompareCard({ client, index, traces }: CompareProps): JSX.Elemen
           <select value={earlier} onChange={(event) => setEarlier(Number(event.currentTarget.value))}>
             {others.map((at) => (
               <option key={at} value={at}>
-                {traces[at].file}
+                {files[traces[at].input]}
               </option>
             ))}
           </select>
@@ -54,7 +55,7 @@ export function CompareCard({ client, index, traces }: CompareProps): JSX.Elemen
         ))}
       </div>
       <Notes notes={difference.notes} />
-      <BatchForm client={client} runs={runs.map((at) => ({ index: at, file: traces[at].file }))} />
+      <BatchForm client={client} runs={runs.map((at) => ({ index: at, file: files[traces[at].input] }))} />
     </section>
   );
 }
@@ -64,20 +65,14 @@ function Changes({ title, changes }: { title: string; changes: Change[] }): JSX.
     <section>
       <h3>{title}</h3>
       {changes.length === 0 && <p>No change.</p>}
-      <table>
-        <tbody>
-          {changes.slice(0, CHANGES_SHOWN).map(({ op, size, change, bytesBefore, bytesAfter }, index) => (
-            <tr key={index}>
-              <td class="name">{size === null ? op : plural(size, "byte")}</td>
-              <td>{change}</td>
-              <td>{formatBytes(Math.abs(bytesAfter - bytesBefore))}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {changes.length > CHANGES_SHOWN && (
-        <p class="note">and {formatCount(changes.length - CHANGES_SHOWN)} more</p>
-      )}
+      <Table
+        most={CHANGES_SHOWN}
+        rows={changes.map(({ op, size, change, bytesBefore, bytesAfter }) => [
+          size === null ? op : plural(size, "byte"),
+          change,
+          formatBytes(Math.abs(bytesAfter - bytesBefore)),
+        ])}
+      />
     </section>
   );
 }
@@ -123,7 +118,7 @@ function BatchForm({
             <b>{answer.headline}</b>
           </p>
           <Facts rows={batchFigures(answer)} />
-          <Notes notes={[`With ${settingsLine(answer.settings, answer.settingSources)}.`, ...answer.notes]} />
+          <Notes notes={[`With ${answer.settingsLine}.`, ...answer.notes]} />
         </div>
       )}
     </details>

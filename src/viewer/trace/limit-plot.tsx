@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { formatBytes, formatCount, formatLimit } from "../../base/units.js";
-import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
-import type { Settings } from "../../families/bfc/settings/table.js";
-import type { Sizing } from "../../questions/fit/advice.js";
+import type { Settings } from "../../families/settings.js";
+import type { SettingChoices } from "../../model/family.js";
+import type { FitAdvice } from "../../questions/fit/advice.js";
+import type { Fit } from "../../questions/fit/fit.js";
 import type { PageSource } from "../shell/opening.js";
 import { Swatch } from "../shell/widgets.js";
 import { Client, showProblem } from "../shell/worker-client.js";
@@ -35,7 +36,7 @@ export function LimitSearch({
 }: LimitsProps): JSX.Element {
   const [isAsked, setAsked] = useState(events <= SEARCHED_UNASKED);
   // The last answer keeps its place while the next is sought, so that nothing moves under the mouse.
-  const [answer, setAnswer] = useState<{ fit: Sizing; question: string } | null>(null);
+  const [answer, setAnswer] = useState<{ fit: Fit & FitAdvice; question: string } | null>(null);
   const question = JSON.stringify(choices);
   const [fit, isStale] = [answer?.fit, answer?.question !== question];
   useEffect(() => {
@@ -83,11 +84,11 @@ function LimitPlot({
   limit,
   onPick,
 }: {
-  fit: Sizing;
+  fit: Fit & FitAdvice;
   limit: number;
   onPick(changes: Partial<Settings>): void;
 }): JSX.Element {
-  const { lowerBound } = fit.preallocated;
+  const { lowerBound } = fit[fit.modes[0].name];
   const top = Math.max(lowerBound + 256, ...fit.modes.map(({ name }) => fit[name].safeLimit ?? 0));
   const [from, to] = [lowerBound, top + (top - lowerBound) * 0.25];
   const percent = (bytes: number): number => Math.max(0, Math.min(100, (100 * (bytes - from)) / (to - from)));
@@ -116,7 +117,7 @@ function LimitPlot({
             {safeSettings ? (
               <button type="button" onClick={() => onPick(safeSettings)}>
                 {fit.leaks.length > 0 ? "So far" : isSafeExact && !fit.estimate ? "Safe from" : "About"}{" "}
-                {formatLimit(Number(safeSettings.limit))}
+                {formatLimit(safeSettings.limit ?? 0)}
               </button>
             ) : (
               <small>{obstacle}</small>

@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { binStart } from "../../allocator/sizes.js";
 import { formatAddress, formatBytes, formatCount, plural } from "../../base/units.js";
 import type { BinTotals } from "../../model/chunks.js";
 import type { Holder } from "../../questions/holders/tally.js";
-import { addressesInTheWay, blockagesOf, type Report } from "../../questions/inspect/report.js";
+import type { Report } from "../../questions/inspect/report.js";
+import { addressesInTheWay, blockagesOf } from "../../questions/inspect/wording/report.js";
 import { chunkAt, drawPool, FILLS, POOL_ROW_HEIGHT, POOL_ROWS, pointOf } from "../draw/pool-map.js";
+import { holderCells, Table } from "../shell/table.js";
 import { palette } from "../shell/theme.js";
 import { Swatch, useCanvas } from "../shell/widgets.js";
 import { type Client, useAnswer } from "../shell/worker-client.js";
@@ -156,21 +157,13 @@ function InTheWay({ report }: { report: Report }): JSX.Element | null {
           {blockages.map(({ sentence, chunks }) => (
             <div key={sentence}>
               <p>{sentence}</p>
-              <table>
-                <tbody>
-                  {chunks.slice(0, BLOCKERS_SHOWN).map(({ address, size, op, shape }) => (
-                    <tr key={address}>
-                      <td class="name">
-                        {op ?? formatAddress(address)} {shape}
-                      </td>
-                      <td>{formatBytes(size)}</td>
-                    </tr>
-                  ))}
-                </tbody>
-              </table>
-              {chunks.length > BLOCKERS_SHOWN && (
-                <p class="note">and {formatCount(chunks.length - BLOCKERS_SHOWN)} more</p>
-              )}
+              <Table
+                most={BLOCKERS_SHOWN}
+                rows={chunks.map(({ address, size, op, shape }) => [
+                  `${op ?? formatAddress(address)} ${shape ?? ""}`,
+                  formatBytes(size),
+                ])}
+              />
             </div>
           ))}
         </section>
@@ -201,10 +194,10 @@ function Bins({
           </tr>
         </thead>
         <tbody>
-          {bins.map(({ bin, chunks, chunksInUse, bytes, bytesInUse }) => (
+          {bins.map(({ bin, start, chunks, chunksInUse, bytes, bytesInUse }) => (
             <tr key={bin} class={chunks === 0 ? "note" : ""}>
               <td>{bin}</td>
-              <td>{formatBytes(binStart(bin))}</td>
+              <td>{formatBytes(start)}</td>
               <td>{formatCount(chunksInUse)}</td>
               <td>{countsFreeChunks ? formatCount(chunks - chunksInUse) : "?"}</td>
               <td
@@ -225,7 +218,7 @@ function Bins({
 }
 
 const ORDERS = {
-  name: (a: Holder, b: Holder) => (a.op ?? "").localeCompare(b.op ?? "") || Number(b.size) - Number(a.size),
+  name: (a: Holder, b: Holder) => (a.op ?? "").localeCompare(b.op ?? "") || (b.size ?? 0) - (a.size ?? 0),
   chunks: (a: Holder, b: Holder) => b.chunks - a.chunks,
   bytes: (a: Holder, b: Holder) => b.bytes - a.bytes,
 };
@@ -253,24 +246,13 @@ function Holders({ moment: { holders, holderCount, countsDemand } }: { moment: M
       <h3>
         Holders{countsDemand && " at the peak of demand"}, by {byOp ? "op" : "size"}
       </h3>
-      <table aria-label="Holders">
-        <thead>
-          <tr>
-            {heading("name", byOp ? "Op" : "Each")}
-            {heading("chunks", "Chunks")}
-            {heading("bytes", "Held")}
-          </tr>
-        </thead>
-        <tbody>
-          {sorted.slice(0, showsAll ? undefined : HOLDERS_SHOWN).map(({ op, size, chunks, bytes }, index) => (
-            <tr key={index}>
-              <td class="name">{size === null ? (op ?? "(no name)") : formatBytes(size)}</td>
-              <td>{formatCount(chunks)}</td>
-              <td>{formatBytes(bytes)}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
+      <Table
+        label="Holders"
+        head={[heading("name", byOp ? "Op" : "Each"), heading("chunks", "Chunks"), heading("bytes", "Held")]}
+        rows={sorted
+          .slice(0, showsAll ? undefined : HOLDERS_SHOWN)
+          .map((each) => holderCells({ ...each, shapes: [] }))}
+      />
       {holders.length > HOLDERS_SHOWN && (
         <button type="button" onClick={() => setShowsAll(!showsAll)}>
           {showsAll

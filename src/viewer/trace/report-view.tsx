@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { messageOf } from "../../base/errors.js";
-import type { Finding } from "../../questions/inspect/diagnosis.js";
+import type { Report } from "../../questions/inspect/report.js";
+import { answerOfReport } from "../../questions/inspect/wording/answer.js";
 import type { Given } from "../../questions/run/evidence.js";
 import { countIn, setView, view } from "../shell/fragment.js";
 import { download, SizeField } from "../shell/widgets.js";
@@ -12,7 +13,7 @@ import { VerdictCard } from "./verdict-card.js";
 interface ReportViewProps {
   client: Client;
   index: number;
-  finding: Finding;
+  finding: Report;
   given: Given;
 }
 
@@ -40,7 +41,7 @@ export function ReportView({ client, index, finding, given }: ReportViewProps): 
   const report = typed && answer ? answer.moment.report : finding;
   return (
     <>
-      <VerdictCard report={report} remedies={report.remedies} notes={report.notes}>
+      <VerdictCard answer={answerOfReport(report)} report={report}>
         {takesFigures && (
           <div class="controls">
             <SizeField

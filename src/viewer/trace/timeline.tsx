@@ -1,6 +1,5 @@
 import type { JSX } from "preact";
 import { formatBytes, formatCount, plural } from "../../base/units.js";
-import { settingsLine } from "../../families/bfc/wording/settings-line.js";
 import type { Span } from "../draw/axes.js";
 import { setView, view } from "../shell/fragment.js";
 import { Action, Choice } from "../shell/widgets.js";
@@ -156,7 +155,7 @@ export function Timeline({ client, runs, active, at, peakDemandAt, addresses }: 
                     {own.failuresAt.length === 0 ? "fits" : plural(own.failuresAt.length, "failure")}, peak in
                     use {formatBytes(own.curves.inUse[own.peakAt])}
                   </h3>
-                  <p class="note">{settingsLine(own.settings, null)}</p>
+                  <p class="note">{own.settingsLine}</p>
                 </>
               )}
               <Charts

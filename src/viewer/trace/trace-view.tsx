@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { formatAddress, plural } from "../../base/units.js";
-import { reconciledChanges } from "../../families/bfc/settings/reconcile.js";
-import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
-import type { Finding, TraceFinding } from "../../questions/inspect/diagnosis.js";
+import { familyOf, reconciledChanges } from "../../families/families.js";
+import type { SettingChoices } from "../../model/family.js";
+import type { TraceReport } from "../../questions/inspect/diagnosis.js";
+import { answerOfTrace } from "../../questions/inspect/wording/answer.js";
 import { StepTeller } from "../learn/step-teller.js";
 import { countIn, setView, view } from "../shell/fragment.js";
 import type { PageSource } from "../shell/opening.js";
@@ -13,18 +14,18 @@ import { type Client, showProblem, useAnswer } from "../shell/worker-client.js";
 import type { RunPicture } from "../worker/run-picture.js";
 import type { Addresses, RunName } from "../worker/session.js";
 import { CompareCard } from "./compare-card.js";
-import { DemandCard, LeakCard } from "./demand-card.js";
+import { DemandCard } from "./demand-card.js";
 import { MomentPanel } from "./moment-panel.js";
-import { OutcomeCard } from "./outcome-card.js";
 import { Timeline } from "./timeline.js";
+import { VerdictCard } from "./verdict-card.js";
 import { WhatIf } from "./what-if.js";
 
 interface TraceViewProps {
   client: Client;
   source: PageSource;
   index: number;
-  traces: TraceFinding[];
-  reports: Finding[];
+  traces: TraceReport[];
+  files: string[];
   choices: SettingChoices;
 }
 
@@ -33,7 +34,7 @@ export function TraceView({
   source,
   index,
   traces,
-  reports,
+  files,
   choices,
 }: TraceViewProps): JSX.Element | null {
   const finding = traces[index];
@@ -50,7 +51,10 @@ export function TraceView({
   const changes = view.value.whatif === undefined ? null : settingsOfText(view.value.whatif);
   const whatIf = useAnswer(() => {
     if (!isReady || !changes) return null;
-    const changed = { ...choices, ...reconciledChanges(finding.settings, { ...choices, ...changes }) };
+    const changed = {
+      ...choices,
+      ...reconciledChanges(finding, finding.settings, { ...choices, ...changes }),
+    };
     return Promise.all([client.call("run", "whatIf", changed, "simulated"), client.call("outcome", changed)]);
   }, [isReady, view.value.whatif]);
   if (!original) return null;
@@ -62,10 +66,10 @@ export function TraceView({
   const at = countIn(view.value.at, run.events, run.failuresAt[0] ?? peakDemandEvent);
   return (
     <>
-      <LeakCard {...finding} />
-      <OutcomeCard
-        finding={finding}
-        report={reports.find(({ number }) => number === finding.report)}
+      <VerdictCard
+        answer={answerOfTrace(finding)}
+        report={finding.outcome.failure}
+        trace={finding}
         fidelity={original.fidelity}
       />
       <Timeline
@@ -79,14 +83,14 @@ export function TraceView({
       <WhatIf
         trace={{ source, index, events: run.events }}
         choices={choices}
-        changes={changes}
-        settings={finding.settings}
+        isChanged={changes !== null}
+        form={familyOf(finding).whatIf(finding.settings, changes ?? {})}
         outcome={changes && (whatIf?.[1] ?? null)}
         onChange={(next) => setView({ whatif: next && settingsText(next), run: next && "whatIf" })}
       />
       <Moment client={client} name={active} run={run} at={at} isPeakOfDemand={at === peakDemandEvent} />
       <DemandCard finding={finding} />
-      <CompareCard client={client} index={index} traces={traces} />
+      <CompareCard client={client} index={index} traces={traces} files={files} />
     </>
   );
 }

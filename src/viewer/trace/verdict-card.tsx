@@ -1,117 +1,126 @@
 import type { ComponentChildren, JSX } from "preact";
 import { present } from "../../base/arrays.js";
-import { formatBytes, plural } from "../../base/units.js";
-import { blocksOf, type Recipe } from "../../families/bfc/wording/recipe.js";
-import { type Tip, UNTESTED_TIPS } from "../../families/bfc/wording/tips.js";
-import type { PeakBuffer } from "../../model/clues.js";
-import { stateOf } from "../../questions/inspect/outcome.js";
-import type { Remedies } from "../../questions/inspect/remedies.js";
-import { figureText, type Report } from "../../questions/inspect/report.js";
+import { formatBytes, formatCount } from "../../base/units.js";
+import { type Tip, UNTESTED_TIPS } from "../../model/cause.js";
+import { blocksOf, type Recipe } from "../../model/family.js";
+import type { Fidelity } from "../../model/replayer.js";
+import type { TraceReport } from "../../questions/inspect/diagnosis.js";
+import type { Report } from "../../questions/inspect/report.js";
+import type { Answer } from "../../questions/inspect/wording/answer.js";
+import { figureText } from "../../questions/inspect/wording/report.js";
+import { HolderTable } from "../shell/table.js";
 import { bytesOrNull, Facts } from "../shell/widgets.js";
 
+const HOLDERS_SHOWN = 5;
+const TONES = { fits: "good", fails: "bad", unknown: "" };
+
 interface VerdictProps {
-  report: Report;
-  remedies?: Remedies | null;
-  notes: string[];
+  answer: Answer;
+  /** What the answer is taken from. Their other notes are folded away. */
+  report: Report | null;
+  trace?: TraceReport;
+  fidelity?: Fidelity | null;
   children?: ComponentChildren;
 }
 
-export const TONES = { fits: "good", fails: "bad", unknown: "" };
-
-export function VerdictCard({ report, remedies, notes, children }: VerdictProps): JSX.Element {
+/** The verdict, the cure and the culprit, in the order of the command's first screen. */
+export function VerdictCard({ answer, report, trace, fidelity, children }: VerdictProps): JSX.Element {
+  const { fixes, obstacle, tips, inTheWay, holders } = answer;
+  const others = report?.tips.filter(({ text }) => !tips.some((tip) => tip.text === text)) ?? [];
+  const notes = present([
+    trace && `With ${trace.settingsLine}.`,
+    fidelity &&
+      `${formatCount(fidelity.matched)} of ${formatCount(fidelity.compared)} addresses match the recording.`,
+    ...new Set(fixes.flatMap((fix) => fix.notes)),
+    ...(trace?.remedies?.notes ?? []),
+    ...(trace?.caveats ?? []),
+    report?.tips.some((tip) => tip.isUntested) && UNTESTED_TIPS,
+  ]);
+  const problems =
+    report?.problems.map(({ rule, message }) => `It contradicts itself (${rule}): ${message}.`) ?? [];
   return (
-    <section class={`card verdict ${TONES[stateOf(report)]}`} aria-label="Verdict">
+    <section class={`card verdict ${TONES[answer.state]}`} aria-label="Verdict">
       <div>
-        <h2>{report.headline}</h2>
-        <p>{report.explanation}</p>
-        <Facts
-          rows={[
-            ["Request", figureText(report.requestedBytes, report.requestedBytesRange)],
-            ["Largest free chunk", bytesOrNull(report.largestFreeChunk)],
-            ["Free", bytesOrNull(report.freeBytes)],
-            ["In use", figureText(report.bytesInUse, report.bytesInUseRange)],
-            ["Pool", figureText(report.poolBytes, report.poolBytesRange)],
-            ["Limit", figureText(report.limit, report.limitRange)],
-          ]}
-        />
-        <Notes
-          notes={report.problems.map(({ rule, message }) => `It contradicts itself (${rule}): ${message}.`)}
-        />
-        {report.peakBuffers.length > 0 && <PeakBuffers buffers={report.peakBuffers} />}
+        <section aria-label={trace?.leaks.length ? "Leak" : undefined}>
+          <h2>{answer.headline}</h2>
+          <p>{answer.explanation}</p>
+        </section>
         {children}
-        <Notes notes={notes} />
+        {obstacle && <p>{obstacle}</p>}
+        {fixes.map((fix, at) => (
+          <RecipeDetails key={fix.title} recipe={fix} isOpen={at === 0} />
+        ))}
+        <Tips title="What to try" tips={tips} />
       </div>
-      <Advice tips={report.tips} remedies={remedies} />
+      <div>
+        {inTheWay && <p>{inTheWay}</p>}
+        {holders.rows.length > 0 && (
+          <HolderTable title={holders.title} holders={holders.rows.slice(0, HOLDERS_SHOWN)} />
+        )}
+        <Facts rows={report ? reportFacts(report) : trace ? traceFacts(trace) : []} />
+        <Notes notes={[...problems, ...answer.cautions]} />
+        <details>
+          <summary>Details</summary>
+          <Tips title="Other things to try" tips={others} />
+          <Notes notes={notes} />
+        </details>
+      </div>
     </section>
   );
 }
 
-function PeakBuffers({ buffers }: { buffers: PeakBuffer[] }): JSX.Element {
-  return (
-    <table>
-      <caption>Largest values in the program</caption>
-      <tbody>
-        {buffers.map(({ bytes, shape, source, op }, index) => (
-          <tr key={index} title={op ?? undefined}>
-            <td class="name">{shape}</td>
-            <td class="name">{source}</td>
-            <td>{formatBytes(bytes)}</td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
-  );
+function reportFacts(report: Report): [string, string | null][] {
+  return [
+    ["Request", figureText(report.requestedBytes, report.requestedBytesRange)],
+    ["Largest free chunk", bytesOrNull(report.largestFreeChunk)],
+    ["Free", bytesOrNull(report.freeBytes)],
+    ["In use", figureText(report.bytesInUse, report.bytesInUseRange)],
+    ["Pool", figureText(report.poolBytes, report.poolBytesRange)],
+    ["Limit", figureText(report.limit, report.limitRange)],
+  ];
+}
+
+function traceFacts(trace: TraceReport): [string, string | null][] {
+  return [
+    ["Recorded peak in use", trace.hasChunkSizes ? formatBytes(trace.peakBytesInUse) : null],
+    ["Limit", formatBytes(trace.settings.limit)],
+    ["In use at the start", trace.startsMidRun ? formatBytes(trace.bytesInUseAtStart) : null],
+    ["Peak before the trace", bytesOrNull(trace.peakBeforeTrace)],
+    ["Events", formatCount(trace.events)],
+  ];
 }
 
 export function Notes({ notes }: { notes: string[] }): JSX.Element | null {
   return notes.length === 0 ? null : <p class="note">{notes.join(" ")}</p>;
 }
 
-export function Advice({ tips, remedies }: { tips: Tip[]; remedies?: Remedies | null }): JSX.Element | null {
-  if (tips.length === 0 && !remedies) return null;
-  return (
+function Tips({ title, tips }: { title: string; tips: Tip[] }): JSX.Element | null {
+  return tips.length === 0 ? null : (
     <div class="advice">
-      <h3>What to try</h3>
-      {remedies && <RemedyList remedies={remedies} />}
+      <h3>{title}</h3>
       <ul>
         {tips.map(({ text }) => (
           <li key={text}>{text}</li>
         ))}
       </ul>
-      {tips.some((tip) => tip.isUntested) && <Notes notes={[UNTESTED_TIPS]} />}
     </div>
   );
 }
 
-function RemedyList({ remedies }: { remedies: Remedies }): JSX.Element {
-  const { atSameLimit, higherLimit, obstacle, events, notes } = remedies;
-  const offers = present([...atSameLimit, higherLimit]);
+export function RecipeDetails({
+  recipe,
+  isOpen,
+}: {
+  recipe: Recipe & { title: string };
+  isOpen?: boolean;
+}): JSX.Element {
   return (
-    <>
-      {obstacle && <p>{obstacle}</p>}
-      {offers.map((remedy) => (
-        <RecipeDetails key={remedy.title} recipe={remedy} />
-      ))}
-      {offers.length > 0 && (
-        <Notes
-          notes={[
-            `Each was simulated over the first ${plural(events, "event")}. Open one for the lines to paste.`,
-            ...notes,
-          ]}
-        />
-      )}
-    </>
-  );
-}
-
-export function RecipeDetails({ recipe }: { recipe: Recipe & { title: string } }): JSX.Element {
-  return (
-    <details>
+    <details open={isOpen}>
       <summary>{recipe.title}</summary>
       {blocksOf(recipe).map((lines) => (
         <pre key={lines[0]}>{lines.join("\n")}</pre>
       ))}
-      <Notes notes={recipe.notes} />
+      <Notes notes={recipe.cautions} />
     </details>
   );
 }

@@ -1,8 +1,10 @@
-import { type BinTotals, binTotals, type ChunkView, largestFreeChunk } from "../../model/chunks.js";
+import { binTotals } from "../../dump/state.js";
+import { type BinTotals, type ChunkView, largestFreeChunk } from "../../model/chunks.js";
 import { UNKNOWN_STRETCH } from "../../model/origin.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { type Holder, holdersOf } from "../../questions/holders/tally.js";
-import { addressesInTheWay, type Report } from "../../questions/inspect/report.js";
+import type { Report } from "../../questions/inspect/report.js";
+import { addressesInTheWay } from "../../questions/inspect/wording/report.js";
 
 const HOLDERS_SENT = 500;
 

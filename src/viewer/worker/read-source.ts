@@ -1,15 +1,12 @@
 import { groupBy } from "../../base/arrays.js";
 import { located } from "../../base/errors.js";
 import { openInput } from "../../formats/byte-stream.js";
-import type { Folder } from "../../formats/folder.js";
-import { isRecordingFolder, readFolder } from "../../formats/folder.js";
+import { type Folder, isRecordingFolder, readFolder } from "../../formats/folder.js";
 import { log } from "../../formats/log/log.js";
 import { unpackContents } from "../../formats/packed-contents.js";
-import type { SourceFile } from "../../formats/page-source.js";
-import { checkPageLength, type Source } from "../../formats/page-source.js";
+import { checkPageLength, type Source, type SourceFile } from "../../formats/page-source.js";
 import { formatOf, readContents } from "../../formats/read.js";
-import { NamedInput, named } from "../../library/input.js";
-import { gather } from "../../library/inspect.js";
+import { gather, type NamedInput, named } from "../../library/input.js";
 import { inMemory } from "../../model/edit.js";
 import type { Evidence } from "../../questions/run/evidence.js";
 import { workload } from "../../workloads/workloads.js";
@@ -20,12 +17,14 @@ export async function readSource(
 ): Promise<Evidence> {
   const allFiles = await withPastedLogsJoined(source.files);
   const choices: string[] = [];
-  const inputOf = (name: string, read: NamedInput["read"]): NamedInput =>
-    new NamedInput(name, async (options) => {
+  const inputOf = (name: string, read: NamedInput["read"]): NamedInput => ({
+    name,
+    read: async (options) => {
       const contents = await read(options);
       choices.push(...(contents.choices ?? []));
       return { ...contents, traces: contents.traces.map(checkPageLength) };
-    });
+    },
+  });
   const readFile = <T>(
     { name, bytes }: SourceFile<Blob | string>,
     read: (blob: Blob) => Promise<T>,

@@ -1,11 +1,12 @@
-import { type Extent, joinExtents } from "../../allocator/layout.js";
 import { firstIndexWhere, sumOf } from "../../base/arrays.js";
+import { type Extent, joinExtents } from "../../base/extents.js";
 import { MiB } from "../../base/units.js";
-import type { Fidelity } from "../../families/bfc/replayer/simulation.js";
-import type { ResolvedSettings } from "../../families/bfc/settings/resolve.js";
+import { familyOf } from "../../families/families.js";
+import type { Settings } from "../../families/settings.js";
+import type { Fidelity } from "../../model/replayer.js";
 import type { Curves, RegionLife } from "../../questions/replay/history.js";
 import type { Placements } from "../../questions/replay/placements.js";
-import type { Run } from "../../questions/replay/playback.js";
+import type { Playback } from "../../questions/replay/playback.js";
 
 /** A stretch of addresses that is drawn. Bands are stacked with the gaps between them closed up. */
 export interface Band {
@@ -15,7 +16,9 @@ export interface Band {
 }
 
 /** What the page needs to draw a run. */
-export interface RunPicture extends Pick<ResolvedSettings, "settings" | "sources"> {
+export interface RunPicture {
+  settings: Settings;
+  settingsLine: string;
   events: number;
   start: Int32Array;
   end: Int32Array;
@@ -43,7 +46,7 @@ export interface RunPicture extends Pick<ResolvedSettings, "settings" | "sources
 /** Recorded allocations further apart than this are drawn in separate bands. */
 const LARGEST_GAP_DRAWN = 256 * MiB;
 
-export function pictureOfRun({ trace, data, resolved, isSimulated }: Run): RunPicture {
+export function pictureOfRun({ trace, data, resolved, isSimulated }: Playback): RunPicture {
   const { placements, curves, regions, failures, fidelity } = data;
   const bands = regions ? bandsOf(regions, -1) : bandsOf(recordedExtents(placements), LARGEST_GAP_DRAWN);
   const { length } = placements;
@@ -63,7 +66,7 @@ export function pictureOfRun({ trace, data, resolved, isSimulated }: Run): RunPi
   const quietShare = trace.events > 1000 && rise < trace.events - 50 ? rise / trace.events : 0;
   return {
     settings: resolved.settings,
-    sources: resolved.sources,
+    settingsLine: familyOf(trace).describe(resolved.settings, null),
     events: trace.events,
     start: placements.start.subarray(0, length),
     end: placements.end,

@@ -1,32 +1,31 @@
 import { encodeDump, encodeMessage } from "../../dump/codec.js";
 import { dumpOfSnapshot } from "../../dump/dump-snapshot.js";
-import type { SettingChoices } from "../../families/bfc/settings/resolve.js";
 import type { Source } from "../../formats/page-source.js";
+import { withPeers } from "../../library/fit.js";
 import type { ChunkView } from "../../model/chunks.js";
 import { upToLastFailure } from "../../model/edit.js";
+import type { SettingChoices } from "../../model/family.js";
 import { BLANK_SNAPSHOT, type Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
-import type { BatchOptions, BatchPrediction } from "../../questions/batch/batch.js";
-import { predictBatch } from "../../questions/batch/batch.js";
-import type { TraceDifference } from "../../questions/diff/traces.js";
-import { compareTraces } from "../../questions/diff/traces.js";
-import { type Sizing, sizeTraces, withPeers } from "../../questions/fit/advice.js";
+import { type BatchOptions, predictBatch } from "../../questions/batch/batch.js";
+import type { BatchPrediction } from "../../questions/batch/prediction.js";
+import { compareTraces, type TraceDifference } from "../../questions/diff/traces.js";
+import { type FitAdvice, sizeTraces } from "../../questions/fit/advice.js";
+import type { Fit } from "../../questions/fit/fit.js";
 import { searchLimits } from "../../questions/fit/search/search.js";
 import { peakDemand } from "../../questions/holders/peak.js";
-import {
-  type Diagnosis,
-  diagnose,
-  type Examination,
-  type Finding,
-} from "../../questions/inspect/diagnosis.js";
+import { type Diagnosis, diagnose } from "../../questions/inspect/diagnosis.js";
+import { foldedInspection, type Inspection } from "../../questions/inspect/inspection.js";
 import { type Outcome, tryTrace } from "../../questions/inspect/outcome.js";
-import { reportOf } from "../../questions/inspect/report.js";
-import { type Run, runAsRecorded, runSimulated } from "../../questions/replay/playback.js";
+import { type Report, reportOf } from "../../questions/inspect/report.js";
+import { outcomeOf } from "../../questions/inspect/wording/outcome.js";
+import { placementView } from "../../questions/replay/placements.js";
+import { type Playback, playAsRecorded, playSimulated } from "../../questions/replay/playback.js";
+import { replay } from "../../questions/replay/replay.js";
 import type { Evidence, Given } from "../../questions/run/evidence.js";
-import { placementView } from "../../questions/run/moment-finder.js";
+import { peersOf } from "../../questions/run/run.js";
 import { type Step, Story } from "../../teach/narrate.js";
-import type { Scheme } from "./colouring.js";
-import { type Colouring, type ColourMode, colouringOf, schemeOf } from "./colouring.js";
+import { type Colouring, type ColourMode, colouringOf, type Scheme, schemeOf } from "./colouring.js";
 import { type MomentView, momentView } from "./moment-view.js";
 import { readSource } from "./read-source.js";
 import { pictureOfRun, type RunPicture } from "./run-picture.js";
@@ -42,9 +41,9 @@ export type OnPhase = (label: string, share: number | null) => void;
 export class Session {
   private readonly onPhase: OnPhase;
   private evidence!: Evidence;
-  private examined!: Examination;
+  private examined!: Diagnosis;
   private trace!: Trace;
-  private readonly runs = {} as Record<RunName, Run>;
+  private readonly runs = {} as Record<RunName, Playback>;
   /** Runs of one trace share these, so that a colour means the same in both. */
   private schemes: Partial<Record<ColourMode, Scheme>> = {};
   /** The moment on show, so that its chunks can be described. */
@@ -55,14 +54,14 @@ export class Session {
   }
 
   /** The first picture does not wait for remedies or a long search for leaks, which `diagnosis` adds. */
-  async open(source: Source<Blob | string>): Promise<Diagnosis> {
+  async open(source: Source<Blob | string>): Promise<Inspection & { files: string[] }> {
     this.evidence = await readSource(source, (share) => this.onPhase("Reading", share));
     this.examined = diagnose(this.evidence, { isQuick: true });
-    return this.examined.diagnosis;
+    return { ...foldedInspection(this.examined), files: this.evidence.files };
   }
 
-  diagnosis(): Diagnosis {
-    return diagnose(this.evidence).diagnosis;
+  diagnosis(): Inspection {
+    return foldedInspection(diagnose(this.evidence));
   }
 
   /** Returns whether the trace has addresses of its own. */
@@ -78,12 +77,13 @@ export class Session {
       if (events % PROGRESS_EVENTS === 0) this.onPhase("Replaying", events / trace.events);
     };
     this.runs[name] =
-      addresses === "recorded" ? runAsRecorded(trace, onEvent) : runSimulated(trace, choices, onEvent);
+      addresses === "recorded" ? playAsRecorded(trace, onEvent) : playSimulated(trace, choices, onEvent);
     return pictureOfRun(this.runs[name]);
   }
 
   outcome(choices: SettingChoices): Outcome {
-    return tryTrace(this.trace, choices).outcome;
+    const trial = tryTrace(this.trace, choices);
+    return outcomeOf(trial, trial.snapshot && reportOf(trial.snapshot, choices), this.trace, choices);
   }
 
   colours(name: RunName, mode: ColourMode, search: string): Colouring {
@@ -91,15 +91,12 @@ export class Session {
     return colouringOf(this.runs[name].data.placements, this.trace.labels, this.schemes[mode], search);
   }
 
-  limits(index: number, choices: SettingChoices): Promise<Sizing> {
+  limits(index: number, choices: SettingChoices): Promise<Fit & FitAdvice> {
     let replays = 0;
     const onProbe = (): void => this.onPhase(`Searching: replay ${++replays}`, null);
+    const { traces } = this.examined;
     return sizeTraces(
-      withPeers(
-        "The trace",
-        this.examined.traces[index].trace,
-        this.examined.traces.map(({ trace }) => trace),
-      ),
+      withPeers({ ...traces[index], file: "The trace" }, peersOf(traces[index], traces)),
       choices,
       {
         budget: SEARCH_BUDGET,
@@ -124,7 +121,7 @@ export class Session {
   moment(name: RunName, events: number, isPeakOfDemand: boolean): MomentView {
     const run = this.runs[name];
     this.shown = run.snapshotAt(events);
-    const report = this.shown.request && reportOf(this.shown, run.resolved.targets);
+    const report = this.shown.request && reportOf(this.shown, run.choices);
     return momentView(
       this.shown,
       report,
@@ -133,12 +130,12 @@ export class Session {
   }
 
   /** One dump or report, under the figures that the user has typed. */
-  report(index: number, typed: Given | null): MomentView & { report: Finding } {
-    const { diagnosis, snapshots } = typed
+  report(index: number, typed: Given | null): MomentView & { report: Report } {
+    const { reports } = typed
       ? diagnose(this.evidence, { given: { ...this.evidence.given, ...typed }, isQuick: true })
       : this.examined;
-    const report = diagnosis.reports[index];
-    this.shown = snapshots[index] ?? BLANK_SNAPSHOT;
+    const { report, snapshot } = reports[index];
+    this.shown = snapshot ?? BLANK_SNAPSHOT;
     return { ...momentView(this.shown, report), report };
   }
 
@@ -151,7 +148,7 @@ export class Session {
   }
 
   dumpOfRun(name: RunName, events: number): Uint8Array {
-    return encodeDump(this.runs[name].replayTo(events));
+    return encodeDump(replay(this.trace, { ...this.runs[name].choices, until: events }));
   }
 
   dumpOfReport(index: number): Uint8Array {

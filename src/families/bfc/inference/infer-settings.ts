@@ -1,11 +1,11 @@
 import { compareRanks, present } from "../../../base/arrays.js";
 import { plural } from "../../../base/units.js";
 import type { Trace } from "../../../model/trace.js";
+import { goesWithoutSaying, type SettingName, type Settings } from "../../settings.js";
 import type { RecordedDevice } from "../replayer/recorded-device.js";
 import { Simulation } from "../replayer/simulation.js";
 import { underRules } from "../settings/reconcile.js";
-import { resolveSettings } from "../settings/resolve.js";
-import { goesWithoutSaying, type SettingName, type Settings } from "../settings/table.js";
+import { resolve } from "../settings/resolve.js";
 import { withTerms } from "./infer-terms.js";
 import { inferStart } from "./layout/infer-start.js";
 import { type Candidate, mayHaveEnds, twoEndedCandidates } from "./two-ended-candidates.js";
@@ -29,7 +29,7 @@ interface Attempt extends Candidate {
 export function inferSettings(trace: Trace): Trace {
   if (!trace.hasAddresses) return trace;
   const isOpen = (name: SettingName): boolean => trace.settings[name] === undefined;
-  const { settings: likeliest } = resolveSettings(trace, {});
+  const { settings: likeliest } = resolve(trace, {});
   const best = trace.start === null ? bestAttempts(trace, likeliest) : [];
   const chosen = best[0]?.settings ?? { ...likeliest, rules: "classic" };
 

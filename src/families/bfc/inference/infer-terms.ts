@@ -4,9 +4,9 @@ import { MIN_CHUNK_SIZE, roundUp } from "../../../allocator/sizes.js";
 import { ORDINARY, type Terms, termsOf } from "../../../allocator/xla/rules.js";
 import { FAILED_ALLOC } from "../../../model/events.js";
 import type { Trace } from "../../../model/trace.js";
+import type { Settings } from "../../settings.js";
 import { Simulation } from "../replayer/simulation.js";
-import { CUDA_GRAIN } from "../settings/reconcile.js";
-import type { Settings } from "../settings/table.js";
+import { CUDA_GRAIN } from "../settings/table.js";
 
 /** A trace whose requests have been given the terms that explain their addresses, and how many needed any. */
 export interface Termed {

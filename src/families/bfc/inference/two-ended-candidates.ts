@@ -1,10 +1,12 @@
 import { MIN_CHUNK_SIZE, roundDown, roundUp } from "../../../allocator/sizes.js";
 import { smallestSplitSize, wasteCapOf } from "../../../allocator/split-rule.js";
+import type { Extent } from "../../../base/extents.js";
 import { ALLOC } from "../../../model/events.js";
-import type { RecordedRegion, Trace } from "../../../model/trace.js";
-import { CUDA_GRAIN, firstSizes, underRules } from "../settings/reconcile.js";
-import type { Settings } from "../settings/table.js";
-import { isHostAllocator } from "../settings/targets.js";
+import type { Trace } from "../../../model/trace.js";
+import type { Settings } from "../../settings.js";
+import { firstSizes, underRules } from "../settings/reconcile.js";
+import { CUDA_GRAIN } from "../settings/table.js";
+import { isHostTarget } from "../settings/targets.js";
 import { type Termed, withTerms } from "./infer-terms.js";
 
 /** Settings that a recording may have had, and the trace with what they imply. */
@@ -17,7 +19,7 @@ export function mayHaveEnds({ settings, framework, allocator }: Trace): boolean 
   if (settings.rules !== undefined) return settings.rules !== "classic";
   return (
     framework !== "tensorflow" &&
-    !isHostAllocator(allocator) &&
+    !isHostTarget(allocator) &&
     !settings.timingCounter &&
     !settings.garbageCollection
   );
@@ -57,7 +59,7 @@ export function twoEndedCandidates(trace: Trace, base: Settings): Candidate[] {
       ).values(),
     ].filter(({ address }) => address >= 0 && address <= lowest);
     const firsts = trace.recordedRegions.length > 0 ? trace.recordedRegions.slice(0, 1) : regions;
-    const isPossible = ({ size: bytes }: RecordedRegion): boolean =>
+    const isPossible = ({ size: bytes }: Extent): boolean =>
       bytes > 0 && bytes <= settings.limit && bytes % firstSizes(settings).grain === 0;
     return firsts.filter(isPossible).map((region) => {
       const own = mayDiffer && region.size !== size ? { ...settings, initialSize: region.size } : settings;

@@ -3,9 +3,8 @@ import { doubledToHold, FIRST_REGION_SIZE } from "../../../allocator/growth.js";
 import type { AllocatorObserver } from "../../../allocator/observer.js";
 import { MIN_CHUNK_SIZE } from "../../../allocator/sizes.js";
 import { smallestSplitSize } from "../../../allocator/split-rule.js";
-import type { Settings } from "../settings/table.js";
-import type { Reach } from "./slack.js";
-import { Slack } from "./slack.js";
+import type { Settings } from "../../settings.js";
+import { type Reach, Slack } from "./slack.js";
 
 export const NOT_IN_POOL = -1;
 

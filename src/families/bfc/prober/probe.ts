@@ -1,14 +1,13 @@
+import { roundUp } from "../../../allocator/sizes.js";
 import type { AllocatorView } from "../../../allocator/view.js";
+import type { Probe, Prober } from "../../../model/replayer.js";
 import type { Trace } from "../../../model/trace.js";
-import type { Checkpoint } from "../replayer/checkpoint.js";
-import { canResume, nextBase, stretched } from "../replayer/checkpoint.js";
+import type { Settings } from "../../settings.js";
+import { type Checkpoint, canResume, nextBase, stretched } from "../replayer/checkpoint.js";
 import { deviceFor } from "../replayer/engine-for.js";
 import { Simulation } from "../replayer/simulation.js";
 import { underRules } from "../settings/reconcile.js";
-import type { Settings } from "../settings/table.js";
-import type { Elastic } from "./classic-slack.js";
-import { ClassicSlack, NOT_IN_POOL } from "./classic-slack.js";
-import type { Reach } from "./slack.js";
+import { ClassicSlack, type Elastic, NOT_IN_POOL } from "./classic-slack.js";
 import { TwoEndedSlack } from "./two-ended-slack.js";
 
 /** What it costs to set a replay up, in events. */
@@ -17,14 +16,6 @@ const REPLAY_OVERHEAD = 1000;
 const STAMPED_EVENT_COST = 6;
 /** Checkpoints are this many events apart at least, and this many for each live chunk, so that they cost little. */
 const [LEAST_INTERVAL, EVENTS_PER_CHUNK] = [2048, 8];
-
-/** One replay, and how far its outcome holds. */
-export interface Probe extends Reach {
-  fits: boolean;
-  /** The events that were replayed, with some for setting up; and what they cost, in plain events. */
-  events: number;
-  cost: number;
-}
 
 /** A moment of an earlier replay, which is also a moment of any replay with a limit from `limit` up to `tipsAt`. */
 interface Saved {
@@ -35,7 +26,9 @@ interface Saved {
 }
 
 /** Replays a trace at one limit after another, each until its first failure. A replay skips the events that it shares with the last. */
-export class Prober {
+export class BfcProber implements Prober {
+  readonly leastLimit: number;
+  readonly neverSettles: boolean;
   private readonly trace: Trace;
   private readonly settings: Settings;
   private readonly leastInterval: number;
@@ -44,10 +37,12 @@ export class Prober {
   constructor(trace: Trace, settings: Settings, leastInterval = LEAST_INTERVAL) {
     this.trace = trace;
     this.settings = underRules({ ...settings, deviceCapacity: null });
+    this.leastLimit = roundUp(this.settings.initialSize ?? 0);
+    // A fraction ties the waste cap to the limit.
+    this.neverSettles = settings.fragmentationFraction > 0;
     this.leastInterval = canResume(trace, this.settings) ? leastInterval : Infinity;
   }
 
-  /** The limit must be a multiple of 256. */
   probe(limit: number): Probe {
     const settings = { ...this.settings, limit };
     const observer = settings.rules === "classic" ? new ClassicSlack(settings) : new TwoEndedSlack(settings);

@@ -3,18 +3,10 @@ import { limitToWaste, splitReason } from "../../../allocator/split-rule.js";
 import type { AllocatorView } from "../../../allocator/view.js";
 import { alignedUp } from "../../../allocator/xla/alignment.js";
 import { ORDINARY } from "../../../allocator/xla/rules.js";
-import type { Settings } from "../settings/table.js";
+import type { Probe } from "../../../model/replayer.js";
+import type { Settings } from "../../settings.js";
 
-/** How far the outcome of a replay holds as the limit rises. */
-export interface Reach {
-  /** The least increase of the limit that could change any decision; Infinity if none could. */
-  slack: number;
-  /**
-   * If memory was ample, and only alignment ties decisions to the limit: the increase after which they
-   * repeat. So many ample limits in a row stand for all larger ones. Otherwise null.
-   */
-  period: number | null;
-}
+export type Reach = Pick<Probe, "slack" | "period">;
 
 /** Watches a replay for the least increase of the limit that would tip one of its decisions. */
 export class Slack {

@@ -1,11 +1,11 @@
 import { NONE } from "../../../allocator/chunks.js";
 import { FIRST_REGION_SIZE } from "../../../allocator/growth.js";
-import type { Extent } from "../../../allocator/layout.js";
 import type { AllocatorObserver } from "../../../allocator/observer.js";
 import { MIN_CHUNK_SIZE } from "../../../allocator/sizes.js";
 import { smallestSplitSize } from "../../../allocator/split-rule.js";
 import { alignedDown } from "../../../allocator/xla/alignment.js";
 import { endFor } from "../../../allocator/xla/rules.js";
+import type { Extent } from "../../../base/extents.js";
 import { firstSizes } from "../settings/reconcile.js";
 import { type Reach, Slack } from "./slack.js";
 

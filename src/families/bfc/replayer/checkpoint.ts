@@ -1,12 +1,10 @@
-import type { Chunk } from "../../../allocator/chunks.js";
-import { NONE } from "../../../allocator/chunks.js";
+import { type Chunk, NONE } from "../../../allocator/chunks.js";
 import type { Direction } from "../../../allocator/device.js";
 import type { Engine } from "../../../allocator/engine.js";
-import type { Extent } from "../../../allocator/layout.js";
-import { endOf } from "../../../allocator/layout.js";
 import type { LiveBlock } from "../../../allocator/restore.js";
+import { type Extent, endOf } from "../../../base/extents.js";
 import type { Trace } from "../../../model/trace.js";
-import type { Settings } from "../settings/table.js";
+import type { Settings } from "../../settings.js";
 
 /** A simulation between two events, as far as its later decisions depend on it. Only for the plain classic rules. */
 export interface Checkpoint {

@@ -4,8 +4,8 @@ import { MIN_CHUNK_SIZE } from "../../../allocator/sizes.js";
 import type { AlignedEngine } from "../../../allocator/xla/aligned-engine.js";
 import { createEngine } from "../../../allocator/xla/two-ended-engine.js";
 import type { Labels } from "../../../base/labels.js";
+import type { Settings } from "../../settings.js";
 import { firstSizes, growsAtOneEnd, underRules } from "../settings/reconcile.js";
-import type { Settings } from "../settings/table.js";
 
 /** A device of made-up addresses, as the settings describe it. */
 export function deviceFor(settings: Settings, base?: number): VirtualDevice {

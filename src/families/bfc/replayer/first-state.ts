@@ -4,12 +4,12 @@ import { restore } from "../../../allocator/restore.js";
 import { roundDown, roundUp } from "../../../allocator/sizes.js";
 import type { AlignedEngine } from "../../../allocator/xla/aligned-engine.js";
 import type { Labels } from "../../../base/labels.js";
-import type { Layout } from "../../../model/layout.js";
 import { UNKNOWN_STRETCH, UNKNOWN_STRETCH_LABEL } from "../../../model/origin.js";
 import type { MidRunStart } from "../../../model/trace.js";
-import type { Settings } from "../settings/table.js";
+import type { Settings } from "../../settings.js";
+import type { Layout } from "../inference/layout/layout.js";
 
-export const UNKNOWN_PIECES = 64;
+const UNKNOWN_PIECES = 64;
 
 /** The chunks that are in use when a replay of a mid-run trace begins. One that did not fit is NONE. */
 export interface FirstState {

@@ -1,9 +1,9 @@
 import type { Device } from "../../../allocator/device.js";
 import { sumOf } from "../../../base/arrays.js";
+import type { Extent } from "../../../base/extents.js";
 import { MiB } from "../../../base/units.js";
-import type { RecordedRegion } from "../../../model/trace.js";
+import type { Settings } from "../../settings.js";
 import { firstSizes, growsAtOneEnd, underRules } from "../settings/reconcile.js";
-import type { Settings } from "../settings/table.js";
 
 /** What the recording says of the request being replayed. */
 export type RecordedOutcome = number | "failed" | "unknown";
@@ -26,11 +26,11 @@ export class RecordedDevice implements Device {
   hasMetOlderRegion = false;
   hasUnmapped = false;
   private readonly outcome: () => RecordedOutcome;
-  private readonly listed: readonly RecordedRegion[];
+  private readonly listed: readonly Extent[];
   private listedUsed = 0;
   private mapped: { start: number; end: number }[] = [];
 
-  constructor(settings: Settings, listed: readonly RecordedRegion[], outcome: () => RecordedOutcome) {
+  constructor(settings: Settings, listed: readonly Extent[], outcome: () => RecordedOutcome) {
     this.listed = listed;
     this.coalesce = underRules(settings).joinRegions;
     this.grain = firstSizes(settings).grain;
@@ -41,7 +41,7 @@ export class RecordedDevice implements Device {
   map(bytes: number): number | null {
     const outcome = this.outcome();
     if (typeof outcome === "number") this.noteStart(outcome);
-    const next: RecordedRegion | undefined = this.listed[this.listedUsed];
+    const next: Extent | undefined = this.listed[this.listedUsed];
     // A pool with two ends may take its first region for a request that then fails.
     if (outcome === "failed" && !(this.isOneRange && this.mapped.length === 0)) {
       this.refusals.push(sumOf(this.mapped, ({ start, end }) => end - start));

@@ -1,85 +1,61 @@
 import { type Chunk, NONE } from "../../../allocator/chunks.js";
-import type { Device } from "../../../allocator/device.js";
 import { type AllocatorState, ENGINE } from "../../../allocator/engine.js";
-import type { AllocatorObserver } from "../../../allocator/observer.js";
 import { DEFAULT_NAME } from "../../../allocator/options.js";
 import { layOut } from "../../../allocator/restore.js";
-import type { AllocatorView } from "../../../allocator/view.js";
+import type { AllocatorView, PoolView } from "../../../allocator/view.js";
 import type { AlignedEngine } from "../../../allocator/xla/aligned-engine.js";
 import { termsOf } from "../../../allocator/xla/rules.js";
 import { grown } from "../../../base/arrays.js";
+import { badInput } from "../../../base/errors.js";
+import type { Extent } from "../../../base/extents.js";
+import { snapshotOfState } from "../../../dump/state.js";
 import { ALLOC, CLEAR_STATS, EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../../../model/events.js";
-import type { Layout, StartKind } from "../../../model/layout.js";
 import { OLDER_THAN_TRACE } from "../../../model/origin.js";
+import type {
+  Failure,
+  Fidelity,
+  Replayer,
+  StartKind,
+  StartOptions,
+  StopCondition,
+} from "../../../model/replayer.js";
+import type { Snapshot } from "../../../model/snapshot.js";
 import { bytesAtStart, type MidRunStart, type Trace } from "../../../model/trace.js";
-import type { Settings } from "../settings/table.js";
+import type { Settings } from "../../settings.js";
+import type { Layout } from "../inference/layout/layout.js";
 import { type Checkpoint, checkpointOf } from "./checkpoint.js";
 import { engineFor } from "./engine-for.js";
 import { guessStart, layoutUnder, restoreStart, withUnknownLabel } from "./first-state.js";
 import { RecordedDevice, type RecordedOutcome } from "./recorded-device.js";
 
-/** A request that the simulated allocator could not serve, and the state it left. */
-export interface Failure {
-  /** How many events came before it. */
-  event: number;
-  requestedBytes: number;
-  op: string | null;
-  bytesInUse: number;
-  poolBytes: number;
-  largestFreeChunk: number;
-  /** Only for a collective buffer. */
-  collective?: true;
-}
-
-/** A request that did not land where it was recorded. Null stands for a failure. */
-export interface Mismatch {
-  event: number;
-  recorded: number | null;
-  simulated: number | null;
-}
-
-/** How many of the recorded addresses a replay reproduced. */
-export interface Fidelity {
-  compared: number;
-  matched: number;
-  firstMismatch: Mismatch | null;
-}
-
-export interface SimulationOptions {
-  device?: Device;
+export interface SimulationOptions extends StartOptions {
   /** Put regions where the recording had them, and compare addresses with it. */
   followsRecording?: boolean;
-  onFailure?: (failure: Failure, state: AllocatorState) => void;
   /** Called before anything is allocated, for an observer that looks inside the pool. */
   onStart?: (allocator: AllocatorView) => void;
-  name?: string;
-  observer?: AllocatorObserver | null;
 }
-
-/** What may end a run early. The event that causes it is the last to run. */
-export type StopCondition = "never" | "failure" | "difference";
 
 const FAILURES_KEPT = 100;
 
-/** Feeds a trace to an allocator. It can pause after any event, and go on. */
-export class Simulation implements AllocatorState {
+/** BFC's replayer. */
+export class Simulation implements Replayer, AllocatorState {
   readonly [ENGINE]: AlignedEngine;
   readonly recordedDevice: RecordedDevice | null = null;
-  readonly fidelity: Fidelity = { compared: 0, matched: 0, firstMismatch: null };
-  /** The first of the failures. */
+  readonly score: Fidelity = { compared: 0, matched: 0, firstMismatch: null };
   readonly failures: Failure[] = [];
   failureCount = 0;
   allocations = 0;
   /** Whether any address, chunk size or failure has differed from the recording. */
   hasDiffered = false;
-  /** The chunks that stand for the unknown bytes of a mid-run start. */
-  unknownChunks: Chunk[] = [];
   readonly start: StartKind;
-  /** The latest request that failed in the recording and was served here, with the size of its chunk. */
+  readonly name: string;
+  readonly delaysMerging: boolean;
+  readonly pool: PoolView;
+  readonly gap: Replayer["gap"];
   rescued: { event: number; size: number } | null = null;
-  /** The latest event is at `index` in `batch`. */
   batch = new EventBatch(0);
   index = -1;
+  private older: [slot: number | null, chunk: Chunk][] = [];
   private eventsBeforeBatch = 0;
   private clearedPeak = 0;
   private chunkBySlot = new Int32Array(0);
@@ -103,27 +79,59 @@ export class Simulation implements AllocatorState {
       observer,
       device: this.recordedDevice ?? options.device,
     });
+    [this.name, this.pool, this.gap] = [name, this[ENGINE].pool, this[ENGINE].ends];
+    this.delaysMerging = this[ENGINE].options.timingCounter;
     options.onStart?.(this[ENGINE]);
     this.batches = trace.batches()[Symbol.iterator]();
     if (trace.start) this.placeStart(trace, trace.start, layout);
   }
 
-  /** How many events have run. */
   get events(): number {
     return this.eventsBeforeBatch + this.index + 1;
   }
 
-  /** The peak of the whole run, which clearing the statistics does not lower. */
   get peakBytesInUse(): number {
     return Math.max(this.clearedPeak, this[ENGINE].stats().peakBytesInUse);
   }
 
-  /** The chunk of a live slot; NONE if its request failed. */
-  chunkOf(slot: number): Chunk {
-    return this.chunkBySlot[slot];
+  get fidelity(): Fidelity | null {
+    return this.recordedDevice && this.score;
   }
 
-  /** Runs until `until` events have run in all, or the trace ends. Returns whether `stop` ended it first. */
+  get bytesInUse(): number {
+    return this[ENGINE].bytesInUse;
+  }
+
+  get largestFreeChunk(): number {
+    return this.pool.bins.largestSize();
+  }
+
+  extentOf(slot: number): Extent | null {
+    const [chunk, { chunks }] = [this.chunkBySlot[slot], this.pool];
+    return chunk === NONE ? null : { address: chunks.address(chunk), size: chunks.size(chunk) };
+  }
+
+  olderBlocks(): ReturnType<Replayer["olderBlocks"]> {
+    const { chunks } = this.pool;
+    return this.older
+      .filter(([, chunk]) => chunk !== NONE)
+      .map(([slot, chunk]) => ({
+        slot,
+        address: chunks.address(chunk),
+        size: chunks.size(chunk),
+        requested: chunks.requestedSize(chunk),
+        op: chunks.op(chunk),
+      }));
+  }
+
+  snapshot(failure?: Failure): Snapshot {
+    return snapshotOfState(this, failure);
+  }
+
+  withState<Result extends object>(result: Result): Result & AllocatorState {
+    return Object.defineProperty(result as Result & AllocatorState, ENGINE, { value: this[ENGINE] });
+  }
+
   run(until = Infinity, stop: StopCondition = "never"): boolean {
     while (this.events < until) {
       if (this.index + 1 === this.batch.length && !this.nextBatch()) break;
@@ -193,6 +201,7 @@ export class Simulation implements AllocatorState {
       engine.clearStats();
       return false;
     }
+    if (kind !== ALLOC && kind !== FAILED_ALLOC) throw badInput(`BFC has no event of the kind ${kind}`);
     const chunk = engine.allocateOn(
       termsOf(batch.alignment?.[index] || null, Boolean(batch.collective?.[index])),
       batch.bytes[index],
@@ -241,10 +250,11 @@ export class Simulation implements AllocatorState {
     const { blocks, unknown } = layout
       ? restoreStart(this[ENGINE], start, layout)
       : guessStart(this[ENGINE], start);
-    this.unknownChunks = unknown;
+    this.older = unknown.map((chunk) => [null, chunk]);
     start.blocks.forEach(({ slot }, at) => {
       this.reserveSlots(slot + 1);
       this.chunkBySlot[slot] = blocks[at];
+      this.older.push([slot, blocks[at]]);
     });
     // The pieces of a guess are made up, so however many do not fit, they count as one failure.
     if (
@@ -257,8 +267,7 @@ export class Simulation implements AllocatorState {
   private noteFailure(event: number, requestedBytes: number, op: string | null): void {
     const isKept = ++this.failureCount <= FAILURES_KEPT;
     if (!isKept && !this.onFailure) return;
-    const { bytesInUse, pool } = this[ENGINE];
-    const largestFreeChunk = pool.bins.largestSize();
+    const { bytesInUse, pool, largestFreeChunk } = this;
     const isCollective = op !== OLDER_THAN_TRACE && Boolean(this.batch.collective?.[this.index]);
     const failure: Failure = {
       ...(isCollective && { collective: true }),
@@ -279,7 +288,7 @@ export class Simulation implements AllocatorState {
   }
 
   private compare(chunk: Chunk): void {
-    const { batch, index, fidelity } = this;
+    const { batch, index, score: fidelity } = this;
     const { chunks } = this[ENGINE].pool;
     if (batch.kind[index] === FAILED_ALLOC) {
       if (chunk !== NONE) this.noteMismatch(null, chunk);
@@ -300,6 +309,6 @@ export class Simulation implements AllocatorState {
   private noteMismatch(recorded: number | null, chunk: Chunk): void {
     this.hasDiffered = true;
     const simulated = chunk === NONE ? null : this[ENGINE].pool.chunks.address(chunk);
-    this.fidelity.firstMismatch ??= { event: this.events - 1, recorded, simulated };
+    this.score.firstMismatch ??= { event: this.events - 1, recorded, simulated };
   }
 }

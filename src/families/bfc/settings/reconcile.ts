@@ -1,10 +1,22 @@
+import { checkGrain } from "../../../allocator/device.js";
 import { MIN_CHUNK_SIZE } from "../../../allocator/sizes.js";
-import { MiB } from "../../../base/units.js";
-import { JAX_DEFAULT_SHARE } from "../wording/gpu-lines.js";
-import { namesIn, pickSettings, SETTING_NAMES, type Settings } from "./table.js";
+import { ruleConflict } from "../../../allocator/xla/rules.js";
+import { badOption } from "../../../base/errors.js";
+import { formatBytes } from "../../../base/units.js";
+import type { SettingSource, SettingSources, WhatIfForm } from "../../../model/family.js";
+import {
+  goesWithoutSaying,
+  namesIn,
+  phraseOf,
+  pickSettings,
+  SETTING_NAMES,
+  SETTINGS,
+  type SettingName,
+  type Settings,
+} from "../../settings.js";
+import { CUDA_GRAIN, JAX_DEFAULT_SHARE } from "./table.js";
 
-/** The size by which CUDA usually maps memory, and to which JAX aligns collective buffers. */
-export const CUDA_GRAIN = 2 * MiB;
+// Every clash between settings is settled in this file.
 
 export function growsAtOneEnd({ rules, allowGrowth }: Pick<Settings, "rules" | "allowGrowth">): boolean {
   return rules === "two-ended-swapped" && allowGrowth;
@@ -37,9 +49,89 @@ export function givingWay(mix: Settings): Settings {
   return underRules({ ...mix, initialSize: Number(mix.initialSize) > mix.limit ? null : mix.initialSize });
 }
 
-/** Some changes to a mix of settings, in which whatever cannot go with the rest has given way. */
-export function reconciledChanges(settings: Settings, changes: Partial<Settings>): Partial<Settings> {
-  return pickSettings(givingWay({ ...settings, ...changes }), namesIn(changes));
+const WEAKEST_FIRST: SettingSource[] = ["default", "assumed", "file", "preset", "flag"];
+
+/** Where a setting cannot go with the rules, the one from the stronger source wins. The other's source becomes the winner's. */
+export function bySource(chosen: Settings, sources: SettingSources): Settings {
+  const settings = { ...chosen };
+  const lead = (name: SettingName): number =>
+    WEAKEST_FIRST.indexOf(sources[name]) - WEAKEST_FIRST.indexOf(sources.rules);
+  for (let name = ruleConflict(settings); name; name = ruleConflict(settings)) {
+    if (lead(name) === 0)
+      throw badOption(`${phraseOf(name, settings)} cannot go with ${phraseOf("rules", settings)}`);
+    if (lead(name) > 0) [settings.rules, sources.rules] = ["classic", sources[name]];
+    else [settings[name], sources[name]] = [false, sources.rules];
+  }
+  // These two are for a pool that grows, so to give one is to ask for growth.
+  const implying = (["initialSize", "grain"] as const).find(
+    (name) => settings[name] !== null && sources[name] !== "assumed" && lead(name) > lead("allowGrowth"),
+  );
+  if (implying && settings.rules === "two-ended-swapped")
+    [settings.allowGrowth, sources.allowGrowth] = [true, sources[implying]];
+  const result = underRules(settings);
+  for (const name of SETTING_NAMES.filter((each) => result[each] !== settings[each])) {
+    if (sources[name] === "flag")
+      throw badOption(
+        `${phraseOf(name, settings)} cannot go with ${phraseOf("rules", settings)} and ${phraseOf("allowGrowth", settings)}`,
+      );
+    sources[name] = goesWithoutSaying(name, result[name]) ? "default" : sources.rules;
+  }
+  const { initialSize, grain, limit } = result;
+  checkGrain(grain);
+  if (
+    initialSize !== null &&
+    (initialSize === 0 ||
+      initialSize % grain !== 0 ||
+      (initialSize > limit && sources.initialSize === "flag"))
+  )
+    throw badOption(
+      `the initial size must be within the limit, and a positive multiple of the grain, ${formatBytes(grain)}`,
+    );
+  return result;
+}
+
+/** Whether the rules leave a switch no choice. */
+export function isForced(settings: Settings, name: SettingName): boolean {
+  return (
+    SETTINGS[name].kind === "switch" &&
+    underRules({ ...settings, [name]: !settings[name] })[name] === settings[name]
+  );
+}
+
+export function whatIf(base: Settings, changes: Partial<Settings>): WhatIfForm {
+  const settings = underRules({ ...base, ...changes });
+  const { rules, allowGrowth, garbageCollection, fragmentationFraction } = settings;
+  // The page has no control for the grain. A pool that it makes grow does so as JAX's does.
+  const grain = growsAtOneEnd(base) ? base.grain : CUDA_GRAIN;
+  const classic: SettingName[] = allowGrowth ? ["garbageCollection", "regions"] : ["garbageCollection"];
+  return {
+    settings,
+    controls: [
+      "limit",
+      "rules",
+      "allowGrowth",
+      ...(rules === "classic" ? classic : []),
+      "fragmentationFraction",
+    ],
+    changed(more) {
+      const next = {
+        ...changes,
+        ...(more.rules && { allowGrowth: false, garbageCollection: false }),
+        ...more,
+      };
+      const all = growsAtOneEnd({ ...base, ...next }) ? { ...next, grain } : next;
+      return pickSettings(givingWay({ ...base, ...all }), namesIn(all));
+    },
+    searchChoices: {
+      rules,
+      garbageCollection,
+      fragmentationFraction,
+      allowGrowth: rules === "two-ended" ? false : undefined,
+      ...(rules === "two-ended-swapped"
+        ? { allowGrowth: true, grain }
+        : { initialSize: undefined, grain: undefined }),
+    },
+  };
 }
 
 /** The first size and the grain of a swapped pool that grows. A search may try a limit below either. */

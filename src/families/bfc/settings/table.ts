@@ -1,11 +1,11 @@
 import { DIRECTIONS } from "../../../allocator/device.js";
 import { MIN_CHUNK_SIZE } from "../../../allocator/sizes.js";
 import { RULES, type Rules } from "../../../allocator/xla/rules.js";
-import { checkChoice, checkCount, checkFlag, checkFraction } from "../../../base/checks.js";
-import { formatBytes, GiB } from "../../../base/units.js";
+import { formatBytes, GiB, MiB } from "../../../base/units.js";
+import type { Setting } from "../../../model/setting.js";
 
 /** Everything that decides where a trace's allocations land. */
-export interface Settings {
+export interface BfcSettings {
   limit: number;
   allowGrowth: boolean;
   garbageCollection: boolean;
@@ -24,31 +24,19 @@ export interface Settings {
   grain: number;
 }
 
-export type SettingName = keyof Settings;
-
-/** The kind of value that a setting takes. The check, the flag and the CSV's reader each follow from it. */
-export type SettingKind =
-  | { kind: "size" | "fraction" }
-  | { kind: "switch"; helpWhenOff: string }
-  | { kind: "choice"; noun: string; choices: readonly string[] };
-
-type Setting<Value> = SettingKind & {
-  /** Its key in a trace file and in a link. With dashes for underscores, it is the flag. */
-  key: string;
-  initial: Value;
-  help: string;
-  /** Whether files and sentences leave it out while it has its initial value. */
-  isQuiet?: true;
-  /** The setting and a value in a few words, such as "growth on". */
-  phrase(value: Value): string;
-};
+/** The size by which CUDA usually maps memory, and to which JAX aligns collective buffers. */
+export const CUDA_GRAIN = 2 * MiB;
+/** JAX's limit is this share of the GPU, unless the user sets another. */
+export const JAX_DEFAULT_SHARE = 0.75;
 
 const onOrOff = (name: string) => (isOn: boolean) => `${name} ${isOn ? "on" : "off"}`;
 
 /** Every setting, under its name in the library. The initial values are TensorFlow's on a GPU. */
-export const SETTINGS: { readonly [Name in SettingName]: Setting<Settings[Name]> } = {
+export const BFC_SETTINGS: { readonly [Name in keyof BfcSettings]: Setting<BfcSettings[Name]> } = {
   limit: {
     key: "limit",
+    label: "Limit",
+    inSweep: "varied",
     kind: "size",
     initial: 16 * GiB,
     help: "the most bytes in the pool, such as 16GiB",
@@ -56,6 +44,8 @@ export const SETTINGS: { readonly [Name in SettingName]: Setting<Settings[Name]>
   },
   allowGrowth: {
     key: "growth",
+    label: "Growth",
+    inSweep: "varied",
     kind: "switch",
     initial: false,
     help: "start small, and add regions as needed",
@@ -64,6 +54,8 @@ export const SETTINGS: { readonly [Name in SettingName]: Setting<Settings[Name]>
   },
   garbageCollection: {
     key: "gc",
+    label: "Garbage collection",
+    inSweep: "varied",
     kind: "switch",
     initial: true,
     help: "give empty regions back as a last resort",
@@ -72,6 +64,8 @@ export const SETTINGS: { readonly [Name in SettingName]: Setting<Settings[Name]>
   },
   fragmentationFraction: {
     key: "fragmentation_fraction",
+    label: "Fraction",
+    inSweep: "varied",
     kind: "fraction",
     initial: 0,
     help: "the share of the limit that one chunk may waste",
@@ -79,6 +73,7 @@ export const SETTINGS: { readonly [Name in SettingName]: Setting<Settings[Name]>
   },
   timingCounter: {
     key: "timing_counter",
+    label: "Timing counter",
     kind: "switch",
     initial: false,
     help: "stamp frees, and delay their merging",
@@ -102,6 +97,7 @@ export const SETTINGS: { readonly [Name in SettingName]: Setting<Settings[Name]>
   },
   regions: {
     key: "regions",
+    label: "Regions",
     kind: "choice",
     noun: "direction",
     choices: DIRECTIONS,
@@ -111,6 +107,8 @@ export const SETTINGS: { readonly [Name in SettingName]: Setting<Settings[Name]>
   },
   rules: {
     key: "rules",
+    label: "Rules",
+    inSweep: "shown",
     kind: "choice",
     noun: "name",
     choices: RULES,
@@ -137,35 +135,6 @@ export const SETTINGS: { readonly [Name in SettingName]: Setting<Settings[Name]>
   },
 };
 
-export const SETTING_NAMES = Object.keys(SETTINGS) as SettingName[];
-
 export const DEFAULT_SETTINGS = Object.fromEntries(
-  SETTING_NAMES.map((name) => [name, SETTINGS[name].initial]),
-) as unknown as Settings;
-
-/** The settings that have a value, in the table's order. */
-export function namesIn(settings: Partial<Settings>): SettingName[] {
-  return SETTING_NAMES.filter((name) => settings[name] !== undefined);
-}
-
-export function pickSettings(settings: Partial<Settings>, names: readonly SettingName[]): Partial<Settings> {
-  return Object.fromEntries(names.map((name) => [name, settings[name]]));
-}
-
-export function phraseOf<Name extends SettingName>(name: Name, settings: Partial<Settings>): string {
-  return SETTINGS[name].phrase(settings[name] as Settings[Name]);
-}
-
-export function goesWithoutSaying(name: SettingName, value: unknown): boolean {
-  return SETTINGS[name].isQuiet === true && value === SETTINGS[name].initial;
-}
-
-export function checkSettings(settings: Settings): void {
-  for (const name of SETTING_NAMES) {
-    const [setting, value] = [SETTINGS[name], settings[name]];
-    if (value === setting.initial) continue;
-    if (setting.kind === "choice") checkChoice(name, value, setting.choices);
-    else
-      ({ size: checkCount, fraction: checkFraction, switch: checkFlag })[setting.kind](name, value as never);
-  }
-}
+  Object.entries(BFC_SETTINGS).map(([name, { initial }]) => [name, initial]),
+) as unknown as BfcSettings;

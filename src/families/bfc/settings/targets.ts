@@ -1,6 +1,8 @@
 import { checkChoice } from "../../../base/checks.js";
 import { badOption } from "../../../base/errors.js";
 import { GiB, MiB } from "../../../base/units.js";
+import type { Framework, Recorder } from "../../../model/recorder.js";
+import { namesIn, pickSettings, SETTING_NAMES, type SettingName, type Settings } from "../../settings.js";
 import {
   jaxGpuLines,
   type LineContext,
@@ -8,19 +10,7 @@ import {
   tensorflowGpuLines,
   UNTESTED_ON_GPU,
 } from "../wording/gpu-lines.js";
-import { CUDA_GRAIN } from "./reconcile.js";
-import {
-  DEFAULT_SETTINGS,
-  namesIn,
-  pickSettings,
-  SETTING_NAMES,
-  type SettingName,
-  type Settings,
-} from "./table.js";
-
-export const FRAMEWORK_NAMES = { tensorflow: "TensorFlow", jax: "JAX" };
-export type Framework = keyof typeof FRAMEWORK_NAMES;
-export const FRAMEWORKS = Object.keys(FRAMEWORK_NAMES) as Framework[];
+import { CUDA_GRAIN, DEFAULT_SETTINGS } from "./table.js";
 
 /** What a user runs: one framework's allocator, for one kind of memory. */
 export interface Target {
@@ -55,6 +45,7 @@ function hostTarget(
     changeable: ["limit"],
     lines: ({ limit }) => ({
       lines: limit === undefined ? [] : [`export ${limitVariable}=${Math.ceil(limit / unit)}`],
+      cautions: [],
       notes: isTested ? [] : [UNTESTED_ON_GPU],
     }),
   };
@@ -121,20 +112,11 @@ export const PRESETS = {
 export type Preset = keyof typeof PRESETS;
 export const PRESET_NAMES = Object.keys(PRESETS) as Preset[];
 
-/** What a file shows of who wrote it. A machine's name and a slash may lead the allocator's. */
-export interface Recorder {
-  readonly allocator: string | null;
-  readonly framework: Framework | null;
-}
-
-/** What the user says of it, which wins. */
-export interface TargetChoices {
-  preset?: Preset;
-  framework?: Framework;
-}
-
 /** The targets that the user may be running. There are two for a GPU whose framework nothing shows. */
-export function targetsOf(origin: Recorder, { preset, framework }: TargetChoices = {}): TargetName[] {
+export function targetsOf(
+  recorder: Pick<Recorder, "allocator" | "framework">,
+  { preset, framework }: { preset?: Preset; framework?: Framework } = {},
+): TargetName[] {
   const suits = (target: TargetName, wanted = framework): boolean =>
     TARGETS[target].framework === (wanted ?? TARGETS[target].framework);
   if (preset !== undefined) {
@@ -142,15 +124,15 @@ export function targetsOf(origin: Recorder, { preset, framework }: TargetChoices
     if (!suits(target)) throw badOption(`the preset ${preset} is not for ${framework}`);
     return [target];
   }
-  const name = origin.allocator?.split("/").at(-1) ?? "";
+  const name = recorder.allocator?.split("/").at(-1) ?? "";
   const host = TARGET_NAMES.find((target) => TARGETS[target].host?.name.test(name));
   if (host && suits(host)) return [host];
   return TARGET_NAMES.filter(
-    (target) => TARGETS[target].host === null && suits(target, framework ?? origin.framework ?? undefined),
+    (target) => TARGETS[target].host === null && suits(target, framework ?? recorder.framework ?? undefined),
   );
 }
 
-export function isHostAllocator(allocator: string | null): boolean {
+export function isHostTarget(allocator: string | null): boolean {
   return TARGETS[targetsOf({ allocator, framework: null })[0]].host !== null;
 }
 

@@ -1,19 +1,30 @@
 import { roundDown } from "../../../allocator/sizes.js";
-import { ANY_SIZE, minus, narrowed, plus, type Range } from "../../../base/range.js";
+import { ANY_SIZE, exactly, minus, narrowed, plus, type Range } from "../../../base/range.js";
+import type { Cause, Verdict } from "../../../model/cause.js";
 import { largestFreeChunk } from "../../../model/chunks.js";
 import { rangeOf, type Snapshot } from "../../../model/snapshot.js";
-import { cannotFit } from "./leads.js";
+import type { PoolEnd } from "../../types.js";
+import { cannotFit, type LeadId, leadsOf } from "./leads.js";
 
-/** Why a request failed, if it did and the figures tell. */
-export type Verdict = "fits" | "exhaustion" | "growth-refused" | "fragmentation" | "unknown";
+/** Less padding than this share of the limit would admit a request or two, and cure nothing. */
+const PADDING_WORTH_CURING = 0.1;
 
-export const HEADLINES: Record<Verdict, string> = {
-  fits: "The request fits",
-  exhaustion: "Exhaustion: not enough was free",
-  "growth-refused": "Growth refused: the device had no more to give",
-  fragmentation: "Fragmentation: enough memory was free, but not in one piece",
-  unknown: "Out of memory, and the figures do not tell why",
-};
+/** Why a request failed, as ids and figures. */
+export interface Judgement extends Pick<Cause, "verdict" | "shortBy" | "paddingMadeTheDifference"> {
+  leads: LeadId[];
+  isPaddingACure: boolean;
+}
+
+export function judge(snapshot: Snapshot): Judgement {
+  const verdict = verdictOf(snapshot);
+  const leads = verdict === "fits" || isBareState(snapshot) ? [] : leadsOf(snapshot);
+  const short = verdict === "exhaustion" ? shortfallOf(snapshot) : null;
+  const paddingMadeTheDifference = verdict === "exhaustion" ? paddingDecided(snapshot, short) : null;
+  const [padding, limit] = [snapshot.padding ?? ANY_SIZE, rangeOf(snapshot, "limit")];
+  const isMuch = limit !== null && padding[0] >= PADDING_WORTH_CURING * limit[0];
+  const isPaddingACure = paddingMadeTheDifference === true && leads.length === 0 && isMuch;
+  return { verdict, leads, shortBy: exactly(short), paddingMadeTheDifference, isPaddingACure };
+}
 
 /** The room that there was, as far as the source bounds it. */
 export interface Room {
@@ -52,12 +63,54 @@ export function verdictOf(snapshot: Snapshot): Verdict {
 }
 
 /** A growing pool with two ends extends its last chunk, so it needs only what that lacks. */
-function freeTailOf({ isTwoEnded, allowGrowth, complete, chunks }: Snapshot): number {
+function freeTailOf({ isTwoEnded, settings: { allowGrowth }, complete, chunks }: Snapshot): number {
   const last = chunks?.at(-1);
   return isTwoEnded && allowGrowth && complete && last && !last.inUse ? last.size : 0;
 }
 
 /** A growing pool with two ends grows only for its upper end. */
-export function mayGrow({ isTwoEnded, allowGrowth, requestEnd }: Snapshot): boolean {
+export function mayGrow({ isTwoEnded, settings: { allowGrowth }, requestEnd }: Snapshot): boolean {
   return !(isTwoEnded && allowGrowth && requestEnd === "lower");
+}
+
+export function isBareState({ source, request }: Snapshot): boolean {
+  return source !== "log" && request === null;
+}
+
+/** Under a limit that the run never had, nothing shows that the device would refuse. */
+export function wouldHaveGrown({ isLimitSupposed }: Snapshot, verdict: Verdict): boolean {
+  return isLimitSupposed && verdict === "growth-refused";
+}
+
+/** Whether the pool's free bytes were too few, and only the rule for its lower end kept it from growing. */
+export function isKeptFromGrowing(snapshot: Snapshot): boolean {
+  return !mayGrow(snapshot) && freeInPool(snapshot)[1] < (snapshot.request?.[0] ?? 0);
+}
+
+export function freeInPool(snapshot: Snapshot): Range {
+  const { unallocated, spare } = roomOf(snapshot);
+  const [pool, inUse] = [rangeOf(snapshot, "poolBytes"), rangeOf(snapshot, "bytesInUse")];
+  return pool && inUse ? narrowed(minus(pool, inUse), snapshot.rounded.freeBytes) : minus(spare, unallocated);
+}
+
+/** In a pool with two ends, the end that has all the chunks that are large enough; null if both have one. */
+export function onlyEndThatFits({ chunks, request }: Snapshot): PoolEnd | null {
+  const holes = chunks?.filter(({ inUse, size }) => !inUse && size >= (request ?? ANY_SIZE)[1]) ?? [];
+  const [tag, ...others] = new Set(holes.map((hole) => hole.tag));
+  return others.length === 0 && (tag === "lower" || tag === "upper") ? tag : null;
+}
+
+/** By how much the request exceeds all that was left; null if the figures do not show that it does. */
+export function shortfallOf(snapshot: Snapshot): Range | null {
+  const { request } = snapshot;
+  const { spare } = roomOf(snapshot);
+  return request && rangeOf(snapshot, "bytesInUse") && request[0] > spare[1] ? minus(request, spare) : null;
+}
+
+function paddingDecided(snapshot: Snapshot, short: Range | null): boolean | null {
+  const { request, padding } = snapshot;
+  if (request && request[0] > (rangeOf(snapshot, "limit") ?? ANY_SIZE)[1]) return false;
+  if (short === null) return null;
+  if (short[0] > (padding ?? rangeOf(snapshot, "bytesInUse") ?? ANY_SIZE)[1]) return false;
+  return padding && short[1] <= padding[0] ? true : null;
 }

@@ -1,66 +1,57 @@
 import { MIN_CHUNK_SIZE } from "../../../allocator/sizes.js";
 import type { PoolEnd } from "../../../allocator/xla/rules.js";
 import { present, sumOf } from "../../../base/arrays.js";
-import { exactly, formatRange, middleOf, minus, narrowed, overlap, type Range } from "../../../base/range.js";
+import { exactly, formatRange, middleOf, minus, overlap, type Range } from "../../../base/range.js";
 import { formatBytes, formatCount, formatPercent, plural } from "../../../base/units.js";
+import type { Cause, Verdict } from "../../../model/cause.js";
 import { type ChunkView, largestFreeChunk } from "../../../model/chunks.js";
 import { BAR_WIDTH, EMPTY_POOL_BAR } from "../../../model/occupancy.js";
 import { rangeOf, type Snapshot } from "../../../model/snapshot.js";
-import { isOnHost, type Lead, leadsOf } from "../verdict/leads.js";
-import { HEADLINES, mayGrow, roomOf, type Verdict, verdictOf } from "../verdict/verdict.js";
+import { isOnHost, type LeadId } from "../verdict/leads.js";
+import {
+  freeInPool,
+  isBareState,
+  isKeptFromGrowing,
+  type Judgement,
+  mayGrow,
+  onlyEndThatFits,
+  roomOf,
+  shortfallOf,
+  wouldHaveGrown,
+} from "../verdict/verdict.js";
+import { LEAD_WORDING } from "./leads.js";
 
-/** Less padding than this share of the limit would admit a request or two, and cure nothing. */
-const PADDING_WORTH_CURING = 0.1;
-
-/** Why a request failed, and the figures that say so. */
-export interface Cause {
-  verdict: Verdict;
-  headline: string;
-  /** Causes that lie behind the verdict. The explanation starts with their texts. */
-  leads: Lead[];
-  explanation: string;
-  /** For exhaustion, the bytes that were missing, where that is known exactly. */
-  shortBy: number | null;
-  /** For exhaustion, whether the request would have been within the limit without padding. */
-  paddingMadeTheDifference: boolean | null;
-}
+export const HEADLINES: Record<Verdict, string> = {
+  fits: "The request fits",
+  exhaustion: "Exhaustion: not enough was free",
+  "growth-refused": "Growth refused: the device had no more to give",
+  fragmentation: "Fragmentation: enough memory was free, but not in one piece",
+  unknown: "Out of memory",
+};
 
 type Sentence = string | false | null | undefined;
 
-export function causeOf(snapshot: Snapshot): Cause {
-  const verdict = verdictOf(snapshot);
-  const { clues } = snapshot;
-  const leads = verdict === "fits" || isBareState(snapshot) ? [] : leadsOf(snapshot);
-  const short = verdict === "exhaustion" ? shortfallOf(snapshot) : null;
-  const cause = {
-    verdict,
-    leads,
-    shortBy: exactly(short),
-    paddingMadeTheDifference: verdict === "exhaustion" ? paddingDecided(snapshot, short) : null,
-  };
+export function inWords(
+  snapshot: Snapshot,
+  { isPaddingACure, ...judgement }: Judgement,
+): Omit<Cause, "tips"> {
+  const { verdict } = judgement;
+  const leads = judgement.leads.map((id) => ({ id, text: LEAD_WORDING[id].text(snapshot) }));
   const sentences = [
     ...leads.map(({ text }) => text),
     ...requestText(snapshot),
     ...FIGURES[verdict](snapshot),
-    paddingIsACure(snapshot, cause) &&
+    isPaddingACure &&
       `Live chunks held ${formatRange(snapshot.padding as Range)} of padding, without which it would have fitted.`,
-    clues.refusal === "earlier" &&
+    snapshot.clues.refusal === "earlier" &&
       verdict !== "growth-refused" &&
       "The device had refused to let the pool grow earlier, so something else may hold part of it.",
   ];
-  return { headline: headlineOf(snapshot, verdict), ...cause, explanation: present(sentences).join(" ") };
+  const headline = headlineOf(snapshot, verdict, judgement.leads[0]);
+  return { ...judgement, headline, leads, explanation: present(sentences).join(" ") };
 }
 
-function isBareState({ source, request }: Snapshot): boolean {
-  return source !== "log" && request === null;
-}
-
-/** Under a limit that the run never had, nothing shows that the device would refuse. */
-export function wouldHaveGrown({ isLimitSupposed }: Snapshot, verdict: Verdict): boolean {
-  return isLimitSupposed && verdict === "growth-refused";
-}
-
-function headlineOf(snapshot: Snapshot, verdict: Verdict): string {
+function headlineOf(snapshot: Snapshot, verdict: Verdict, lead: LeadId | undefined): string {
   if (isBareState(snapshot)) return "No verdict: a dump does not record the request that failed";
   if (wouldHaveGrown(snapshot, verdict))
     return "Growth refused, if anything: under that limit the pool could have grown";
@@ -70,53 +61,9 @@ function headlineOf(snapshot: Snapshot, verdict: Verdict): string {
     return "Fragmentation: the limit had room, but this end of the pool cannot grow";
   if (verdict === "fragmentation" && ![null, snapshot.requestEnd].includes(onlyEndThatFits(snapshot)))
     return "Fragmentation: enough memory was free, but at the other end of the pool";
-  return verdict === "unknown" && snapshot.clues.otherAllocator
-    ? "Out of memory, in another allocator than BFC"
-    : HEADLINES[verdict];
-}
-
-/** Whether the pool's free bytes were too few, and only the rule for its lower end kept it from growing. */
-function isKeptFromGrowing(snapshot: Snapshot): boolean {
-  return !mayGrow(snapshot) && freeInPool(snapshot)[1] < Number(snapshot.request?.[0]);
-}
-
-function freeInPool(snapshot: Snapshot): Range {
-  const { unallocated, spare } = roomOf(snapshot);
-  const [pool, inUse] = [rangeOf(snapshot, "poolBytes"), rangeOf(snapshot, "bytesInUse")];
-  return pool && inUse ? narrowed(minus(pool, inUse), snapshot.rounded.freeBytes) : minus(spare, unallocated);
-}
-
-/** In a pool with two ends, the end that has all the chunks that are large enough; null if both have one. */
-function onlyEndThatFits({ chunks, request }: Snapshot): PoolEnd | null {
-  const holes = chunks?.filter(({ inUse, size }) => !inUse && size >= Number(request?.[1])) ?? [];
-  const [tag, ...others] = new Set(holes.map((hole) => hole.tag));
-  return others.length === 0 && (tag === "lower" || tag === "upper") ? tag : null;
-}
-
-export function paddingIsACure(
-  snapshot: Snapshot,
-  { leads, paddingMadeTheDifference }: Pick<Cause, "leads" | "paddingMadeTheDifference">,
-): boolean {
-  return (
-    paddingMadeTheDifference === true &&
-    leads.length === 0 &&
-    Number(snapshot.padding?.[0]) >= PADDING_WORTH_CURING * Number(rangeOf(snapshot, "limit")?.[0])
-  );
-}
-
-/** By how much the request exceeds all that was left; null if the figures do not show that it does. */
-function shortfallOf(snapshot: Snapshot): Range | null {
-  const { request } = snapshot;
-  const { spare } = roomOf(snapshot);
-  return request && rangeOf(snapshot, "bytesInUse") && request[0] > spare[1] ? minus(request, spare) : null;
-}
-
-function paddingDecided(snapshot: Snapshot, short: Range | null): boolean | null {
-  const { request, padding } = snapshot;
-  if (Number(request?.[0]) > Number(rangeOf(snapshot, "limit")?.[1])) return false;
-  if (short === null) return null;
-  if (short[0] > Number((padding ?? rangeOf(snapshot, "bytesInUse"))?.[1])) return false;
-  return padding && short[1] <= padding[0] ? true : null;
+  if (verdict !== "unknown") return HEADLINES[verdict];
+  if (lead) return `Out of memory${LEAD_WORDING[lead].headline}`;
+  return `Out of memory${snapshot.request ? `: a request for ${formatRange(snapshot.request)} failed` : ""}`;
 }
 
 function requestText({
@@ -157,7 +104,7 @@ const FIGURES: Record<Verdict, (snapshot: Snapshot) => Sentence[]> = {
     ];
     return [
       limit &&
-        Number(snapshot.request?.[0]) > limit[1] &&
+        (snapshot.request?.[0] ?? 0) > limit[1] &&
         `That alone is more than the limit of ${formatRange(limit)}.`,
       inUse &&
         short &&
@@ -173,9 +120,9 @@ const FIGURES: Record<Verdict, (snapshot: Snapshot) => Sentence[]> = {
       pool && unallocated[1] < Infinity
         ? `The pool held ${formatRange(pool)} and its limit allowed ${formatRange(unallocated)} more, so the`
         : "Its limit allowed that, so the";
-    if (snapshot.isLimitSupposed)
+    if (snapshot.isLimitSupposed && snapshot.limit !== null)
       return [
-        `The limit of ${formatBytes(Number(snapshot.limit))} leaves room for a new region, so only a refusal by the device could make it fail.`,
+        `The limit of ${formatBytes(snapshot.limit)} leaves room for a new region, so only a refusal by the device could make it fail.`,
       ];
     const source = isOnHost(snapshot)
       ? "the machine for more of its RAM, not of the GPU's memory"

@@ -1,10 +1,12 @@
 import { present } from "../../../base/arrays.js";
 import { formatBytes, formatLimit, GiB, MiB } from "../../../base/units.js";
-import type { Settings } from "../settings/table.js";
+import type { Settings } from "../../settings.js";
+import { JAX_DEFAULT_SHARE } from "../settings/table.js";
 
 /** Lines that run as printed, and what the user should know before pasting them. */
 export interface Lines {
   lines: string[];
+  cautions: string[];
   notes: string[];
 }
 
@@ -17,8 +19,6 @@ export interface LineContext {
 }
 
 export const UNTESTED_ON_GPU = "These lines follow the framework's source, and have not been run on a GPU.";
-/** JAX's limit is this share of the GPU, unless the user sets another. */
-export const JAX_DEFAULT_SHARE = 0.75;
 
 const RELEASES = {
   classic:
@@ -43,13 +43,12 @@ export function tensorflowGpuLines(settings: Partial<Settings>, { allowGrowth }:
     fragmentationFraction === undefined
       ? limitInPython(mebibytes)
       : sessionInPython(fragmentationFraction, mebibytes);
-  const notes = [
+  const cautions = [
     mebibytes !== null && "Remove any call to set_memory_growth: a memory_limit overrides it without a word.",
     fragmentationFraction !== undefined &&
       "The fragmentation fraction is only for tf.compat.v1.Session. TensorFlow 2 and Keras have no public way to set it.",
-    UNTESTED_ON_GPU,
   ];
-  return { lines: [...present(shell), ...python], notes: present(notes) };
+  return { lines: [...present(shell), ...python], cautions: present(cautions), notes: [UNTESTED_ON_GPU] };
 }
 
 function limitInPython(mebibytes: number | null): string[] {
@@ -91,7 +90,8 @@ export function jaxGpuLines(
         : [`The GPU must have ${formatLimit(limit)} beside what its driver and libraries hold.`];
     return {
       lines: ["unset XLA_PYTHON_CLIENT_MEM_FRACTION XLA_PYTHON_CLIENT_PREALLOCATE"],
-      notes: [...need, release, UNTESTED_ON_GPU],
+      cautions: need,
+      notes: [release, UNTESTED_ON_GPU],
     };
   }
   const growth = present([
@@ -99,21 +99,27 @@ export function jaxGpuLines(
     settings.rules === "classic" &&
       'export XLA_FLAGS="$XLA_FLAGS --xla_gpu_enable_allocator_spatial_partitioning=false"',
   ]);
-  if (limit === undefined) return { lines: growth, notes: [UNTESTED_ON_GPU] };
+  if (limit === undefined) return { lines: growth, cautions: [], notes: [UNTESTED_ON_GPU] };
 
   // With no GPU to go by, the line is for a common size that is large enough, and says so.
   const device =
     deviceBytes ?? 2 ** Math.max(Math.log2(16 * GiB), Math.ceil(Math.log2(limit / JAX_DEFAULT_SHARE)));
   const share = Math.ceil((10_000 * limit) / device) / 10_000;
   if (share > 1)
-    return { lines: [], notes: [`JAX cannot have that limit if the GPU has ${formatBytes(device)}.`] };
+    return {
+      lines: [],
+      cautions: [`JAX cannot have that limit if the GPU has ${formatBytes(device)}.`],
+      notes: [],
+    };
   return {
     lines: [
       ...growth,
       `export XLA_PYTHON_CLIENT_MEM_FRACTION=${share}  # if the GPU has ${formatBytes(device)}`,
     ],
-    notes: [
+    cautions: [
       `For a GPU of another size, the share is ${formatLimit(limit)} divided by its memory. JAX raises an error if the variable's other spelling, without PYTHON_, is set too.`,
+    ],
+    notes: [
       "JAX's compiler also reads the limit, so a lower one can change the program and what it needs.",
       // The flag gives any release the classic rules.
       ...(grows || settings.rules === "classic" ? [] : [release]),

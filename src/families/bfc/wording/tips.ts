@@ -1,26 +1,20 @@
 import { roomToGrow } from "../../../allocator/growth.js";
 import { present, sumOf } from "../../../base/arrays.js";
+import { ANY_SIZE } from "../../../base/range.js";
 import { formatBytes, GiB } from "../../../base/units.js";
+import { type Tip, type Verdict, WHERE_LEAKS_ARE } from "../../../model/cause.js";
+import { splitIntoRegions } from "../../../model/chunks.js";
+import { FRAMEWORK_NAMES, type Framework } from "../../../model/recorder.js";
 import { pilesOf, rangeOf, type Snapshot } from "../../../model/snapshot.js";
-import type { Stretch } from "../../../questions/inspect/blockers.js";
-import {
-  FRAMEWORK_NAMES,
-  type Framework,
-  TARGETS,
-  type Target,
-  type TargetName,
-} from "../settings/targets.js";
-import { isOnHost, type Lead, leastRequest, mostMemory } from "../verdict/leads.js";
-import type { Verdict } from "../verdict/verdict.js";
-import { type Cause, paddingIsACure, wouldHaveGrown } from "./cause.js";
-import { JAX_DEFAULT_SHARE } from "./gpu-lines.js";
+import { JAX_DEFAULT_SHARE } from "../settings/table.js";
+import { TARGETS, type Target, type TargetName } from "../settings/targets.js";
+import { isOnHost, type LeadId, leastRequest, mostMemory } from "../verdict/leads.js";
+import { type Judgement, wouldHaveGrown } from "../verdict/verdict.js";
 
 /** What the tips are chosen by. */
 interface Case {
   snapshot: Snapshot;
-  cause: Cause;
-  /** The regions that little or nothing keeps alive. */
-  nearlyEmpty: Stretch[];
+  cause: Judgement;
   /** Null for a GPU. */
   host: Target["host"];
 }
@@ -33,10 +27,10 @@ interface Rule {
   text: Text | ((at: Case) => Text);
 }
 
-const leads = (id: Lead["id"]) => (at: Case) => at.cause.leads.some((lead) => lead.id === id);
+const leads = (id: LeadId) => (at: Case) => at.cause.leads.includes(id);
 const is = ({ cause }: Case, ...verdicts: Verdict[]): boolean => verdicts.includes(cause.verdict);
-const isBareState = ({ snapshot }: Case): boolean => snapshot.source !== "log";
-const hasFailed = (at: Case): boolean => !is(at, "fits") && !(is(at, "unknown") && isBareState(at));
+const isNoLog = ({ snapshot }: Case): boolean => snapshot.source !== "log";
+const hasFailed = (at: Case): boolean => !is(at, "fits") && !(is(at, "unknown") && isNoLog(at));
 /** Whether it is TensorFlow's or JAX's own BFC, whose settings the tips name. */
 const isBfc = ({ snapshot: { clues } }: Case): boolean => !clues.otherAllocator && !clues.runtime;
 const isGpuBfc = (at: Case): boolean => isBfc(at) && !at.host;
@@ -44,7 +38,7 @@ const isGpuBfc = (at: Case): boolean => isBfc(at) && !at.host;
 const isBug = leads("impossible-request");
 const isForWeights = ({ snapshot: { clues, op } }: Case): boolean =>
   clues.copy === "weights" || Boolean(op?.includes("/Initializer/"));
-const lacksReport = (at: Case): boolean => is(at, "unknown") && !isBareState(at) && isBfc(at);
+const lacksReport = (at: Case): boolean => is(at, "unknown") && !isNoLog(at) && isBfc(at);
 
 /** XLA lists the buffers of whichever program failed, even a tiny one that only found the pool full. */
 function hasLargeProgram({ snapshot }: Case): boolean {
@@ -54,22 +48,25 @@ function hasLargeProgram({ snapshot }: Case): boolean {
   return peakBuffers !== undefined && bytes >= (limit === undefined ? GiB / 2 : limit / 10);
 }
 
-/** The size of a live chunk that takes over half of a real GPU's limit; null if there is none. */
-function dominantSize({ snapshot }: Case): number | null {
+/** The size of a live chunk that takes over half of a real GPU's limit; 0 if there is none. */
+function dominantSize({ snapshot }: Case): number {
   const limit = mostMemory(snapshot);
-  if (limit < GiB || limit === Infinity) return null;
+  if (limit < GiB || limit === Infinity) return 0;
   const size = pilesOf(snapshot)[0]?.size ?? 0;
-  return size > limit / 2 ? size : null;
+  return size > limit / 2 ? size : 0;
 }
 
 /** Whether the job needs more than the whole GPU, if its limit was JAX's default share. */
 function outgrowsGpu({ snapshot }: Case): boolean {
   const need = Math.max(leastRequest(snapshot), snapshot.clues.programBytes?.[0] ?? 0);
-  return need > Number(rangeOf(snapshot, "limit")?.[1]) / JAX_DEFAULT_SHARE;
+  return need > (rangeOf(snapshot, "limit") ?? ANY_SIZE)[1] / JAX_DEFAULT_SHARE;
 }
 
-function emptyBytes({ nearlyEmpty }: Case): number {
-  return sumOf(nearlyEmpty, (region) => (region.liveBytes === 0 ? region.size : 0));
+/** The bytes in regions that nothing keeps alive. */
+function emptyBytes({ snapshot: { complete, chunks } }: Case): number {
+  const regions = splitIntoRegions(complete && chunks ? chunks : []);
+  const empty = regions.filter((region) => regions.length > 1 && !region.some(({ inUse }) => inUse));
+  return sumOf(empty.flat(), ({ size }) => size);
 }
 
 function preallocate(why: string): Text {
@@ -92,8 +89,6 @@ function holdLess(at: Case): Text {
 
 const FEED_BATCHES =
   "the data on the CPU and feed it in batches, with a generator or with a tf.data.Dataset made under tf.device('/CPU:0').";
-const WHERE_LEAKS_ARE =
-  "Look for tensors that are kept from step to step, such as losses or outputs appended to a list, and for models built in a loop.";
 
 /** Every tip, in the order in which they are given: the real cause, then cures, and then how to learn more. */
 const TIPS = {
@@ -121,12 +116,12 @@ const TIPS = {
     text: `${WHERE_LEAKS_ARE} If they are piling up, a higher limit only delays the failure.`,
   },
   "feed-batches": {
-    when: (at) => leads("whole-array")(at) || (hasFailed(at) && isGpuBfc(at) && dominantSize(at) !== null),
+    when: (at) => leads("whole-array")(at) || (hasFailed(at) && isGpuBfc(at) && dominantSize(at) > 0),
     text: (at) =>
       leads("whole-array")(at)
         ? `Keep ${FEED_BATCHES}`
         : {
-            tensorflow: `One tensor of ${formatBytes(Number(dominantSize(at)))} takes over half of the limit. If it is a whole data set, a lower batch size will not help: keep ${FEED_BATCHES}`,
+            tensorflow: `One tensor of ${formatBytes(dominantSize(at))} takes over half of the limit. If it is a whole data set, a lower batch size will not help: keep ${FEED_BATCHES}`,
           },
   },
   "shrink-program": {
@@ -143,7 +138,7 @@ const TIPS = {
     when: (at) =>
       is(at, "growth-refused") &&
       isGpuBfc(at) &&
-      at.snapshot.allowGrowth !== false &&
+      at.snapshot.settings.allowGrowth !== false &&
       !at.snapshot.isTwoEnded,
     text: preallocate("so that nothing else can take the memory first"),
   },
@@ -151,18 +146,18 @@ const TIPS = {
     when: (at) =>
       is(at, "fragmentation") &&
       isGpuBfc(at) &&
-      at.snapshot.allowGrowth === true &&
+      at.snapshot.settings.allowGrowth === true &&
       !at.snapshot.isTwoEnded &&
       !isBug(at),
     text: preallocate("since free memory in separate regions can never merge"),
   },
   collect: {
     when: (at) => {
-      const { allowGrowth, garbageCollection, request, limit, poolBytes } = at.snapshot;
-      const helps =
-        emptyBytes(at) > 0 &&
-        Number(request?.[1]) <= roomToGrow(Number(limit), Number(poolBytes) - emptyBytes(at));
-      return isGpuBfc(at) && allowGrowth === true && garbageCollection !== true && helps;
+      const { settings, request, limit, poolBytes } = at.snapshot;
+      if (!is(at, "fragmentation") || !isGpuBfc(at) || !settings.allowGrowth || settings.garbageCollection)
+        return false;
+      const room = limit && poolBytes && emptyBytes(at) ? roomToGrow(limit, poolBytes - emptyBytes(at)) : 0;
+      return request !== null && request[1] <= room;
     },
     text: (at) => ({
       tensorflow: `TF_ENABLE_GPU_GARBAGE_COLLECTION=true would trade the ${formatBytes(emptyBytes(at))} of empty regions for a larger one.`,
@@ -205,7 +200,7 @@ const TIPS = {
       isBfc(at) &&
       !is(at, "growth-refused") &&
       !isBug(at) &&
-      !(at.snapshot.isTwoEnded && at.snapshot.allowGrowth),
+      !(at.snapshot.isTwoEnded && at.snapshot.settings.allowGrowth),
     text: (at) =>
       at.host
         ? `This is host memory. If the machine has more, raise ${at.host.limitVariable}.`
@@ -222,14 +217,14 @@ const TIPS = {
     text: "Keep tensor sizes the same from step to step, or lower the batch size a little.",
   },
   "pad-less": {
-    when: (at) => isGpuBfc(at) && paddingIsACure(at.snapshot, at.cause),
+    when: (at) => isGpuBfc(at) && at.cause.isPaddingACure,
     text: {
       tensorflow:
         "With tf.compat.v1.Session only, a small gpu_options.experimental.internal_fragmentation_fraction, such as 0.001, pads less.",
     },
   },
   "give-figures": {
-    when: (at) => is(at, "unknown") && isBareState(at),
+    when: (at) => is(at, "unknown") && isNoLog(at),
     text: ({ snapshot: { request, limit } }) =>
       `Give ${present([!request && "the request", limit === null && "the limit"]).join(" and ")}, or the run's log. A log has the request after "rounded to", and the limit after "Limit:".`,
   },
@@ -243,25 +238,10 @@ const TIPS = {
   },
 } satisfies Record<string, Rule>;
 
-export type TipId = keyof typeof TIPS;
-
-/** Something to try. A front end may lay a tip out by its id, and never reads its text. */
-export interface Tip {
-  id: TipId;
-  text: string;
-  /** Whether it names a setting that has not been seen to work in the real framework. */
-  isUntested: boolean;
-}
-
-/** The one tip for a trace that is known to leak. */
-export const LEAK_TIP: Tip = {
-  id: "find-leak",
-  text: `${WHERE_LEAKS_ARE} A buffer or a cache that is still filling looks the same; if it has a bound, the limit must hold it when full.`,
-  isUntested: false,
-};
+type TipId = keyof typeof TIPS;
 
 /** The guesses that a simulation of the trace replaces. */
-export const SIMULATED_TIPS: readonly TipId[] = [
+const SIMULATED_TIPS: readonly TipId[] = [
   "take-memory-first",
   "preallocate",
   "collect",
@@ -276,23 +256,22 @@ const SETTING_TIPS: readonly TipId[] = [
   "arena-growth",
   "feed-batches",
 ];
-export const UNTESTED_TIPS =
-  "The settings named here follow the framework's source, and have not been tried on a GPU.";
 
 /** What to try, best first. Where the framework is unknown, each tip names the one that it is for. */
 export function tipsFor(
   snapshot: Snapshot,
-  cause: Cause,
-  nearlyEmpty: Stretch[],
+  cause: Judgement,
   targets: TargetName[],
+  isSimulated: boolean,
 ): Tip[] {
   if (wouldHaveGrown(snapshot, cause.verdict)) return [];
   const frameworks = targets.map((target) => TARGETS[target].framework);
-  const at: Case = { snapshot, cause, nearlyEmpty, host: TARGETS[targets[0]].host };
+  const at: Case = { snapshot, cause, host: TARGETS[targets[0]].host };
   // An old exception may show that the memory is the host's, and not which allocator's.
   const knowsTarget = at.host !== null || !isOnHost(snapshot) || snapshot.allocator !== null;
   return (Object.entries(TIPS) as [TipId, Rule][]).flatMap(([id, rule]) => {
     if (!rule.when(at) || (!knowsTarget && SETTING_TIPS.includes(id))) return [];
+    if (isSimulated && SIMULATED_TIPS.includes(id)) return [];
     const text = typeof rule.text === "function" ? rule.text(at) : rule.text;
     const texts =
       typeof text === "string"
@@ -303,6 +282,7 @@ export function tipsFor(
     return texts.map((each) => ({
       id,
       text: each,
+      isSetting: SETTING_TIPS.includes(id) && id !== "feed-batches",
       isUntested: SETTING_TIPS.includes(id) && at.host === null,
     }));
   });

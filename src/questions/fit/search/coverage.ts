@@ -1,5 +1,5 @@
 import type { Range } from "../../../base/range.js";
-import type { Probe, Prober } from "../../../families/bfc/prober/probe.js";
+import type { Probe, Prober } from "../../../model/replayer.js";
 
 export const MAX_LIMIT = 2 ** 52;
 

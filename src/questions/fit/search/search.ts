@@ -1,9 +1,8 @@
-import { MIN_CHUNK_SIZE, roundDown, roundUp } from "../../../allocator/sizes.js";
-import type { Range } from "../../../base/range.js";
-import { unionFrom } from "../../../base/range.js";
-import { Prober } from "../../../families/bfc/prober/probe.js";
-import { underRules } from "../../../families/bfc/settings/reconcile.js";
-import type { Settings } from "../../../families/bfc/settings/table.js";
+import { present } from "../../../base/arrays.js";
+import { type Range, unionFrom } from "../../../base/range.js";
+import { roundDownTo, roundUpTo } from "../../../base/units.js";
+import { familyOf } from "../../../families/families.js";
+import type { Settings } from "../../../families/settings.js";
 import type { Trace } from "../../../model/trace.js";
 import { Coverage, MAX_LIMIT } from "./coverage.js";
 
@@ -34,6 +33,8 @@ export interface Limits {
   /** Null if every limit was covered. Otherwise those below this were, and `failingRanges` may lack some above it. */
   checkedUpTo: number | null;
   replays: number;
+  /** The smallest limit, split up as it is at the peak of demand. The four add up to it. Only `fit` works it out. */
+  breakdown: Record<"requested" | "rounding" | "padding" | "holes", number> | null;
 }
 
 /** One search, as plain data that another thread can take. */
@@ -49,12 +50,10 @@ export interface Search {
  */
 export function searchLimits(trace: Trace, search: Search, onProbe?: () => void): Limits {
   const { settings, lowerBound, budget = DEFAULT_BUDGET } = search;
-  const cover = new Coverage(new Prober(trace, settings), onProbe);
-  // A limit below the initial size is not a valid setting.
-  const least = Math.max(lowerBound, roundUp(underRules(settings).initialSize ?? 0));
+  const [{ grain }, prober] = [familyOf(trace), familyOf(trace).prober(trace, settings)];
+  const cover = new Coverage(prober, onProbe);
+  const [least, { neverSettles }] = [Math.max(lowerBound, prober.leastLimit), prober];
   const works = (limit: number): boolean => cover.probe(limit).fits;
-  // A fraction ties the waste cap to the limit, so decisions go on changing long after memory is ample.
-  const hasFraction = settings.fragmentationFraction > 0;
 
   // Whether the smallest limit is exact must not depend on how costly its events are.
   let reached = cover.walk(least, MAX_LIMIT, () => cover.leastFit === null && cover.events < budget);
@@ -66,22 +65,23 @@ export function searchLimits(trace: Trace, search: Search, onProbe?: () => void)
     reached,
     MAX_LIMIT,
     (limit) =>
-      cover.events < budget && (hasFraction ? limit <= 2 * Math.max(cover.failsBelow, least) : wantsRanges()),
+      cover.events < budget &&
+      (neverSettles ? limit <= 2 * Math.max(cover.failsBelow, least) : wantsRanges()),
   );
 
   const isFinished = reached >= MAX_LIMIT;
   let safeLimit: number | null = Math.max(cover.failsBelow, least);
   let isSafeExact = isFinished;
   if (isFinished) safeLimit = safeLimit < MAX_LIMIT ? safeLimit : null;
-  else if (hasFraction) safeLimit = safeLimit < reached ? safeLimit : bisect(reached, works);
+  else if (neverSettles) safeLimit = safeLimit < reached ? safeLimit : bisect(reached, grain, works);
   else
     ({ safeLimit, isSafeExact } = searchFromTop(
       cover,
       reached,
       Math.max(budget - cover.cost, budget / 4),
-      trace.events,
+      trace,
     ));
-  const found = isFinished || proved !== null ? proved : bisect(reached, works);
+  const found = isFinished || proved !== null ? proved : bisect(reached, grain, works);
   const smallestLimit = found === null ? safeLimit : Math.min(found, cover.leastFit ?? Infinity);
   const isSmallestExact = isFinished || proved !== null;
   return {
@@ -89,11 +89,12 @@ export function searchLimits(trace: Trace, search: Search, onProbe?: () => void)
     smallestLimit,
     safeLimit,
     failingRanges: smallestLimit === null ? [] : unionFrom(smallestLimit, cover.failing),
-    exact: isSmallestExact && isSafeExact && !hasFraction,
+    exact: isSmallestExact && isSafeExact && !neverSettles,
     isSmallestExact,
-    isSafeExact: isSafeExact && !hasFraction,
+    isSafeExact: isSafeExact && !neverSettles,
     checkedUpTo: isFinished ? null : reached,
     replays: cover.replays,
+    breakdown: null,
   };
 }
 
@@ -102,12 +103,14 @@ function searchFromTop(
   cover: Coverage,
   floor: number,
   budget: number,
-  events: number,
+  trace: Trace,
 ): Pick<Limits, "safeLimit" | "isSafeExact"> {
+  const [{ events }, { grain }] = [trace, familyOf(trace)];
   const start = cover.cost;
   const spent = (): number => cover.cost - start;
   const top = bisect(
     floor,
+    grain,
     (limit) => {
       const { fits, slack, period } = cover.probe(limit);
       return fits && (slack === Infinity || period !== null);
@@ -133,7 +136,7 @@ function searchFromTop(
       (limit) => limit === low || (cover.failsBelow < limit && cover.cost - before < BAND_REPLAYS * events),
     );
     costPerByte = (cover.cost - before) / (reached - low);
-    const middle = roundDown((reached + high) / 2);
+    const middle = roundDownTo((reached + high) / 2, grain);
     if (reached < high) bands.push([reached, middle], [middle, high]);
   }
   return {
@@ -145,16 +148,17 @@ function searchFromTop(
 /** A limit from `low` up that passes the test, near one that does not. */
 function bisect(
   from: number,
+  grain: number,
   passes: (limit: number) => boolean,
   precision = BOUND_PRECISION,
 ): number | null {
   let [low, high] = [from, from];
   while (!passes(high)) {
-    [low, high] = [high, roundUp(high * 1.5) + MIN_CHUNK_SIZE];
+    [low, high] = [high, roundUpTo(high * 1.5, grain) + grain];
     if (high > MAX_LIMIT) return null;
   }
-  while (high - low > Math.max(MIN_CHUNK_SIZE, high * precision)) {
-    const middle = roundDown((low + high) / 2);
+  while (high - low > Math.max(grain, high * precision)) {
+    const middle = roundDownTo((low + high) / 2, grain);
     if (passes(middle)) high = middle;
     else low = middle;
   }
@@ -169,5 +173,5 @@ export function limitToTry({ safeLimit, isSafeExact, smallestLimit, failingRange
 
 /** The limit that is enough for all; null if any of them has none. */
 export function worst(limits: (number | null)[]): number | null {
-  return limits.includes(null) ? null : Math.max(...limits.map(Number));
+  return limits.includes(null) ? null : Math.max(...present(limits));
 }

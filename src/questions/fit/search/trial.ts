@@ -1,27 +1,20 @@
-import { DIRECTIONS } from "../../../allocator/device.js";
 import { MiB } from "../../../base/units.js";
-import { Simulation } from "../../../families/bfc/replayer/simulation.js";
-import { growsAtOneEnd } from "../../../families/bfc/settings/reconcile.js";
-import type { Settings } from "../../../families/bfc/settings/table.js";
+import { familyOf } from "../../../families/families.js";
+import type { Settings } from "../../../families/settings.js";
 import type { Trace } from "../../../model/trace.js";
 
 /** Past this many whole mebibytes above the safe limit, the device is what fails. */
 const LIMITS_TRIED = 8;
 
-/** A real device may place regions either way, so an answer with growth must hold for both. */
-export function bothDirections(settings: Settings): Settings[] {
-  return settings.allowGrowth && !growsAtOneEnd(settings)
-    ? DIRECTIONS.map((regions) => ({ ...settings, regions }))
-    : [settings];
-}
-
 export function fitsUnder(trace: Trace, settings: Settings): boolean {
-  const simulation = new Simulation(trace, settings);
-  return simulation.failureCount === 0 && !simulation.run(Infinity, "failure");
+  const replayer = familyOf(trace).start(trace, settings);
+  return replayer.failureCount === 0 && !replayer.run(Infinity, "failure");
 }
 
 export function alwaysFits(trace: Trace, settings: Settings): boolean {
-  return bothDirections(settings).every((variant) => fitsUnder(trace, variant));
+  return familyOf(trace)
+    .variants(settings)
+    .every((variant) => fitsUnder(trace, variant));
 }
 
 /**

@@ -1,6 +1,6 @@
-import type { Extent } from "../../../../allocator/layout.js";
 import { MIN_CHUNK_SIZE } from "../../../../allocator/sizes.js";
-import type { Layout } from "../../../../model/layout.js";
+import type { Extent } from "../../../../base/extents.js";
+import type { Layout } from "./layout.js";
 import type { Solution } from "./search.js";
 import { AT_START, highestTop, type Span } from "./spans.js";
 

@@ -1,6 +1,6 @@
 import { type Chunk, IN_USE, NONE, UNBINNED } from "../../../../allocator/chunks.js";
-import { type Extent, tileRegion } from "../../../../allocator/layout.js";
 import { Pool } from "../../../../allocator/pool.js";
+import { type Extent, tileRegion } from "../../../../base/extents.js";
 import type { Footprint } from "./footprint.js";
 import { AT_START, type Span } from "./spans.js";
 

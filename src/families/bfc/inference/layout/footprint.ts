@@ -1,5 +1,5 @@
-import type { Extent } from "../../../../allocator/layout.js";
 import { MIN_CHUNK_SIZE, roundUp } from "../../../../allocator/sizes.js";
+import type { Extent } from "../../../../base/extents.js";
 import { ALLOC, FREE } from "../../../../model/events.js";
 import type { Trace } from "../../../../model/trace.js";
 

@@ -1,13 +1,13 @@
-import { endOf } from "../../../../allocator/layout.js";
 import { MIN_CHUNK_SIZE } from "../../../../allocator/sizes.js";
 import { present } from "../../../../base/arrays.js";
-import type { Layout } from "../../../../model/layout.js";
+import { endOf } from "../../../../base/extents.js";
 import type { MidRunStart, Trace } from "../../../../model/trace.js";
-import { resolveSettings } from "../../settings/resolve.js";
-import { namesIn, pickSettings, type Settings } from "../../settings/table.js";
+import { namesIn, pickSettings, type Settings } from "../../../settings.js";
+import { resolve } from "../../settings/resolve.js";
 import { mayHaveEnds } from "../two-ended-candidates.js";
 import { type Footprint, footprintOf } from "./footprint.js";
 import { inferTwoEnded } from "./infer-two-ended.js";
+import type { Layout } from "./layout.js";
 import { HINT_ERROR, solve } from "./solve.js";
 import type { Hypothesis, Repair } from "./spans.js";
 
@@ -17,7 +17,7 @@ const SPARSEST = 2;
 export function inferStart(given: Trace): Trace {
   const { layout: _, unexplainedEvent: __, ...start } = given.start as MidRunStart;
   const trace = { ...given, start };
-  const { settings } = resolveSettings(trace, {});
+  const { settings } = resolve(trace, {});
   const footprint = settings.timingCounter ? null : footprintOf(trace);
   if (!footprint || footprint.boundaries.length === 0) return trace;
 
@@ -42,7 +42,7 @@ export function inferStart(given: Trace): Trace {
 /** Also assumes the settings that the layout shows, where the file states none. */
 function withClassicLayout(trace: Trace, footprint: Footprint, layout: Layout): Trace {
   const start = trace.start as MidRunStart;
-  const { settings } = resolveSettings(trace, {});
+  const { settings } = resolve(trace, {});
   const { boundaries } = footprint;
   const limit = trace.settings.limit ?? Infinity;
   // One region fills from its start, so what is in use there never lies very far apart.

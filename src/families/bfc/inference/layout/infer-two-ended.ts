@@ -1,16 +1,16 @@
-import { type Extent, endOf, joinExtents } from "../../../../allocator/layout.js";
 import { MIN_CHUNK_SIZE } from "../../../../allocator/sizes.js";
 import { alignedDown, alignedUp } from "../../../../allocator/xla/alignment.js";
 import { present, sumOf } from "../../../../base/arrays.js";
-import type { Layout } from "../../../../model/layout.js";
+import { type Extent, endOf, joinExtents } from "../../../../base/extents.js";
 import type { MidRunStart, Trace } from "../../../../model/trace.js";
+import { goesWithoutSaying, pickSettings, type Settings } from "../../../settings.js";
 import { Simulation } from "../../replayer/simulation.js";
-import { CUDA_GRAIN } from "../../settings/reconcile.js";
-import { resolveSettings } from "../../settings/resolve.js";
-import { goesWithoutSaying, pickSettings, type Settings } from "../../settings/table.js";
+import { resolve } from "../../settings/resolve.js";
+import { CUDA_GRAIN } from "../../settings/table.js";
 import { withTerms } from "../infer-terms.js";
 import { twoEndedSettings } from "../two-ended-candidates.js";
 import { type Footprint, footprintOf } from "./footprint.js";
+import type { Layout } from "./layout.js";
 import { HINT_ERROR, solve } from "./solve.js";
 import type { Repair } from "./spans.js";
 
@@ -28,7 +28,7 @@ type Flip = <Block extends Extent>(block: Block) => Block;
  */
 export function inferTwoEnded(trace: Trace, footprint: Footprint): Trace | number {
   const { poolBytes } = trace.start as MidRunStart;
-  const { settings: base } = resolveSettings(trace, {});
+  const { settings: base } = resolve(trace, {});
   // A swapped pool has the whole GPU for its limit, and so starts below it.
   const isBelowLimit = Number(poolBytes) * HINT_ERROR < base.limit;
   const ways = twoEndedSettings(trace, base).filter(({ allowGrowth }) => allowGrowth || !isBelowLimit);

@@ -1,6 +1,6 @@
-import type { Extent } from "../../../../allocator/layout.js";
 import { roundDown } from "../../../../allocator/sizes.js";
 import { firstIndexWhere } from "../../../../base/arrays.js";
+import type { Extent } from "../../../../base/extents.js";
 import { Heap } from "../../../../base/heap.js";
 import { type Hypothesis, mergeLinked, type Repair, type Span, spanIndexAt, spansOf } from "./spans.js";
 import { type Conflict, type Puzzle, Walk } from "./walk.js";

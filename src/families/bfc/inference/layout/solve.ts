@@ -1,11 +1,11 @@
 import { roundDown, roundUp } from "../../../../allocator/sizes.js";
 import { wasteCapOf } from "../../../../allocator/split-rule.js";
 import { firstIndexWhere, present, sumOf } from "../../../../base/arrays.js";
-import type { Layout } from "../../../../model/layout.js";
 import type { MidRunStart, Trace } from "../../../../model/trace.js";
-import { resolveSettings } from "../../settings/resolve.js";
+import { resolve } from "../../settings/resolve.js";
 import { layoutOf } from "./assemble.js";
 import type { Footprint } from "./footprint.js";
+import type { Layout } from "./layout.js";
 import { LayoutSearch, type Solution } from "./search.js";
 import { AT_START, type Hypothesis, spanIndexAt } from "./spans.js";
 
@@ -30,7 +30,7 @@ export function solve(
 ): Solved | number {
   const start = trace.start as MidRunStart;
   if (footprint.older.some((block, at, all) => block.address + block.size > all[at + 1]?.address)) return 0;
-  const { settings } = resolveSettings(trace, {});
+  const { settings } = resolve(trace, {});
   const unknownBytes = roundUp(start.unknownBytes);
   const limit = trace.settings.limit ?? Infinity;
   const search = new LayoutSearch({

@@ -1,5 +1,5 @@
-import type { Extent } from "../../../../allocator/layout.js";
 import { firstIndexWhere } from "../../../../base/arrays.js";
+import type { Extent } from "../../../../base/extents.js";
 import type { Boundary, Footprint } from "./footprint.js";
 
 /** The key of a span's top at the start of the trace. Later tops are keyed by the event at which the pool grew. */

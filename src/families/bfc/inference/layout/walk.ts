@@ -1,9 +1,9 @@
 import { type Chunk, NONE } from "../../../../allocator/chunks.js";
-import type { Extent } from "../../../../allocator/layout.js";
 import type { GrowthStep } from "../../../../allocator/restore.js";
 import { MIN_CHUNK_SIZE, roundDown, roundUp } from "../../../../allocator/sizes.js";
 import { smallestSplitSize } from "../../../../allocator/split-rule.js";
 import { sumOf } from "../../../../base/arrays.js";
+import type { Extent } from "../../../../base/extents.js";
 import { ALLOC, FAILED_ALLOC, FREE } from "../../../../model/events.js";
 import type { Trace } from "../../../../model/trace.js";
 import { ElasticPool, type Stretchable } from "./elastic-pool.js";

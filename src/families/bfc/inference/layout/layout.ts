@@ -1,5 +1,5 @@
-import type { Extent } from "../allocator/layout.js";
-import type { GrowthStep } from "../allocator/restore.js";
+import type { GrowthStep } from "../../../../allocator/restore.js";
+import type { Extent } from "../../../../base/extents.js";
 
 /** A pool in mid-run, from which the allocator gives every address of a trace. Other layouts may do so too. */
 export interface Layout {
@@ -15,6 +15,3 @@ export interface Layout {
   /** For a preallocated pool: its fraction, and the least limit that leaves some free memory above all that is live at the start. */
   readonly preallocated?: { readonly fragmentationFraction: number; readonly leastLimit: number };
 }
-
-/** How the first state of a replay was reached. */
-export type StartKind = "fresh" | "inferred" | "guessed";

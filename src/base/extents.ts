@@ -1,4 +1,4 @@
-import { firstIndexWhere } from "../base/arrays.js";
+import { firstIndexWhere } from "./arrays.js";
 
 /** A stretch of addresses. */
 export interface Extent {
@@ -40,4 +40,9 @@ export function* tileRegion<Live extends Extent>(
     yield { address: cursor, size, live: chunk };
     cursor += size;
   }
+}
+
+/** The share of free memory that lies outside the largest free chunk. NaN when nothing is free. */
+export function fragmentationOf(freeBytes: number, largestFreeChunk: number): number {
+  return (freeBytes - largestFreeChunk) / freeBytes;
 }

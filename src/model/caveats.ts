@@ -1,5 +1,5 @@
-import { formatBytes, formatCount, plural } from "../../base/units.js";
-import type { MidRunStart, Trace } from "../../model/trace.js";
+import { formatBytes, formatCount, plural } from "../base/units.js";
+import type { MidRunStart, Trace } from "./trace.js";
 
 /** What limits the trust that a result on this trace deserves. A result is as recorded if no setting was changed for it. */
 export function caveats(trace: Trace, isAsRecorded = false): string[] {
@@ -11,12 +11,7 @@ export function caveats(trace: Trace, isAsRecorded = false): string[] {
     );
   }
   if (trace.start) notes.push(startText(trace.start, isAsRecorded));
-  if (trace.start?.earlierPeak !== undefined) {
-    const of = trace.allocator === null ? "" : ` on ${trace.allocator}`;
-    notes.push(
-      `Before the trace, the memory in use${of} had peaked at ${formatBytes(trace.start.earlierPeak)}. Expect the job to fail under any lower limit.`,
-    );
-  }
+  if (trace.start?.earlierPeak !== undefined) notes.push(earlierPeakText(trace));
   if (trace.omitsFailures)
     notes.push("A profile never records failed requests. If the run died, only its log has them.");
   return notes;
@@ -35,4 +30,8 @@ function startText({ layout, unexplainedEvent }: MidRunStart, isAsRecorded: bool
       ? ""
       : `No layout was found that explains its addresses: none got past event ${formatCount(unexplainedEvent)}. Events may be lost, or the allocator may have other rules or settings. `;
   return `The trace starts in mid-run, so the first layout of a simulated pool is not the real one, and its figures are estimates. ${why}${recordAgain}`;
+}
+
+export function earlierPeakText({ allocator, start }: Trace): string {
+  return `Before the trace, the memory in use${allocator === null ? "" : ` on ${allocator}`} had peaked at ${formatBytes(start?.earlierPeak ?? 0)}. Expect the job to fail under any lower limit.`;
 }

@@ -1,0 +1,69 @@
+import { ANY_SIZE, formatRange } from "../../../base/range.js";
+import { formatBytes, formatPercent, plural } from "../../../base/units.js";
+import type { OtherAllocator } from "../../../model/clues.js";
+import { pilesOf, rangeOf, type Snapshot, type Total } from "../../../model/snapshot.js";
+import { isOnHost, isProgramOverLimit, type LeadId, leastRequest } from "../verdict/leads.js";
+
+const NOT_BFC: Record<OtherAllocator, string> = {
+  "cuda-async": "The allocator in use is cuda_malloc_async, not BFC",
+  platform: "The allocator in use is XLA's platform allocator, which asks the driver each time, not BFC",
+  directml: "The allocator in use is DirectML's, not the BFC allocator of a CUDA GPU",
+  host: "This is plain host memory, the machine's RAM, and not BFC",
+  unnamed: "The allocator in use is not BFC",
+};
+
+const totalText = (snapshot: Snapshot, total: Total): string =>
+  formatRange(rangeOf(snapshot, total) ?? ANY_SIZE);
+
+/** A lead's headline follows "Out of memory", where the figures give no verdict of their own. */
+export const LEAD_WORDING: Record<LeadId, { headline: string; text(snapshot: Snapshot): string }> = {
+  "not-bfc": {
+    headline: ", in another allocator than BFC",
+    text: ({ clues: { otherAllocator = "unnamed", freeAtFailure, deviceBytes } }) =>
+      `${NOT_BFC[otherAllocator]}, so BFC's fragmentation is not the cause.` +
+      (freeAtFailure === undefined || deviceBytes === undefined
+        ? ""
+        : ` The driver had ${formatBytes(freeAtFailure)} free, of ${formatBytes(deviceBytes)}.`),
+  },
+  "impossible-request": {
+    headline: ": the request is impossibly large",
+    text: (snapshot) =>
+      `${isOnHost(snapshot) ? "Hardly any machine" : "No GPU"} has ${snapshot.request ? formatRange(snapshot.request) : `${formatBytes(leastRequest(snapshot))}, which is the least that it can take`}.`,
+  },
+  "other-process": {
+    headline: ": the job got only a small part of the GPU",
+    text(snapshot) {
+      const { deviceBytes, freeAtStart } = snapshot.clues;
+      return deviceBytes !== undefined && freeAtStart !== undefined
+        ? `Only ${formatBytes(freeAtStart)} of the GPU's ${formatBytes(deviceBytes)} was free at the start, so another process holds the rest.`
+        : `TensorFlow got only ${totalText(snapshot, "limit")} of the GPU at the start. Unless the program set that limit, another process holds the rest.`;
+    },
+  },
+  "program-too-large": {
+    headline: ": a compiled program is too large",
+    text(snapshot) {
+      const { compiler, programBytes, argumentBytes = 0 } = snapshot.clues;
+      if (programBytes && isProgramOverLimit(snapshot))
+        return `The compiled program needs ${formatRange(programBytes)}, more than the limit of ${totalText(snapshot, "limit")}.`;
+      if (argumentBytes > 0 || !compiler)
+        return `XLA's compiler had warned that a program's inputs and outputs alone take ${formatBytes(argumentBytes)}, more than its limit.`;
+      const against =
+        compiler.budget > 0
+          ? `against its budget of ${formatBytes(compiler.budget)}, which is not exactly the allocator's limit`
+          : "and that its inputs and outputs alone leave no room";
+      return `XLA's compiler had warned that a program needs about ${formatBytes(compiler.needs)}, ${against}.`;
+    },
+  },
+  "piling-up": {
+    headline: ": many equal tensors fill the pool",
+    text(snapshot) {
+      const [[{ size, count }], [, inUse]] = [pilesOf(snapshot), rangeOf(snapshot, "bytesInUse") ?? ANY_SIZE];
+      return `${plural(count, "chunk")} of ${formatBytes(size)} each hold ${formatPercent(size * count, inUse)} of the memory in use, which is how it looks when tensors are piling up. The activations of many equal layers or time steps look the same.`;
+    },
+  },
+  "whole-array": {
+    headline: ", while a whole array was copied to the device",
+    text: () =>
+      "A whole array was being copied to the device, which a lower batch size does not make smaller.",
+  },
+};

@@ -1,0 +1,106 @@
+import { present } from "../../base/arrays.js";
+import { formatBytes, formatCount, MiB } from "../../base/units.js";
+import type { Settings } from "../../families/settings.js";
+import type { Way } from "../../model/family.js";
+import type { Trace } from "../../model/trace.js";
+import { LEAK_TIP } from "../leaks/leaks.js";
+import { hasDied, missesPeak, summarizeTrace } from "../run/trace-summary.js";
+import type { Fit } from "./fit.js";
+
+/** Below this, a limit is given in bytes, since whole mebibytes would be too coarse. */
+export const SMALL_LIMIT = 10 * MiB;
+
+const ONE_SAMPLE =
+  "This limit has no margin, and another run may order its events differently and need more. Leave a tenth spare, or give several recordings.";
+const EARLIER_PEAK =
+  "The part of the run that needs most memory came before the trace, and the limits that were searched cover only the rest.";
+
+/** A figure for a part of a job must not pass for the whole job's. */
+export function fitHeadline(subject: string, fit: Fit, ways: Way[], traces: Trace[]): string {
+  if (fit.leaks.length > 0) return `${subject} leaks: ${fit.leakCheck.text}`;
+  const need = traces.some(missesPeak)
+    ? `at least ${formatBytes(fit.peakBeforeTrace ?? 0)}, the peak that it states from before it starts`
+    : needText(
+        fit,
+        ways.filter(({ standing }) => standing !== "closed"),
+      );
+  if (traces.some(({ endsBeforeFailure }) => endsBeforeFailure))
+    return `${subject} died out of memory in a part that was not recorded, so its need is unknown. The recorded part needs ${need}`;
+  if (traces.some(hasDied)) return `${subject} ran out of memory. To get past that, it needs ${need}`;
+  const reason = traces.find(({ cutShort }) => cutShort)?.cutShort;
+  return reason
+    ? `${subject} was cut short: ${reason}. The recorded part needs ${need}`
+    : `${subject} needs ${need}`;
+}
+
+function needText(fit: Fit, ways: Way[]): string {
+  const isExact = (way: Way): boolean => way.modes.every(({ name }) => fit[name].isSafeExact);
+  const found = ways.filter(({ name }) => fit.recommended[name] !== null);
+  if (found.length === 0)
+    return ways.every(isExact)
+      ? "more than any limit that was tried"
+      : "a limit that the search could not prove within its budget";
+  const about = fit.estimate ? "about " : found.every(isExact) ? "" : "at most ";
+  const needs = found.map((way) => way.phrase(about + limitText(fit.recommended[way.name] ?? 0)));
+  const rest = ways
+    .filter((way) => !found.includes(way))
+    .map(({ title }) => `. ${title}, no limit was found that is sure to work`);
+  return needs.join(", or ") + rest.join("");
+}
+
+/** Rounded up, since a limit that is rounded down fails. */
+function limitText(limit: number): string {
+  return limit < SMALL_LIMIT ? `${formatCount(limit)} bytes` : `${formatCount(Math.ceil(limit / MiB))} MiB`;
+}
+
+export function recommendationTitle(limit: number, traces: Trace[], isCard: boolean): string {
+  const size = `${formatCount(limit / MiB)} MiB`;
+  if (traces.some(missesPeak)) return `To try ${size}, which may not be enough`;
+  const part = traces.some(({ cutShort }) => cutShort) ? "To run the recorded part" : "To run";
+  const goal = traces.some(hasDied) ? "To get past the recorded failure" : part;
+  return isCard ? `${goal}, the GPU must have ${size}` : `${goal} in ${size}`;
+}
+
+export function noLimitText({ deviceCapacity }: Settings): string {
+  return deviceCapacity === null
+    ? "No limit was found that is sure to work."
+    : `It needs more than the device's ${formatBytes(deviceCapacity)}.`;
+}
+
+export function fitNotes(
+  { leakCheck, notes }: Fit,
+  reason: "leak" | "died-unrecorded" | "no-limit" | null,
+  ways: Way[],
+  traces: Trace[],
+  settings: Settings,
+): { notes: string[]; cautions: string[] } {
+  const why = {
+    leak: `: these figures hold only for as many steps as the trace has. ${LEAK_TIP.text}`,
+    "died-unrecorded":
+      ": the run has a failure that is not in its trace, so it needs more than these figures.",
+    "no-limit": `. ${noLimitText(settings)}`,
+  };
+  const [{ hasAddresses }, ofWays] = [traces[0], present(ways.map(({ note }) => note))];
+  const cautions = present([
+    reason && `No limit is recommended${why[reason]}`,
+    traces.some(missesPeak) && EARLIER_PEAK,
+    ...ofWays.map(({ text, isCaution }) => isCaution && text),
+    !reason && traces.length === 1 && hasAddresses && ONE_SAMPLE,
+    leakCheck.hasSuspect && leakCheck.text,
+    mayHaveDied(traces[0]),
+    ...traces.flatMap((trace) => trace.cautions ?? []),
+  ]);
+  const rest = present([
+    leakCheck.state === "unknown" && hasAddresses && leakCheck.text,
+    ...ofWays.map(({ text }) => text),
+  ]);
+  return { notes: [...new Set([...cautions, ...rest, ...notes])], cautions: [...new Set(cautions)] };
+}
+
+/** A profile ends without a word where its run died, and such a run had come near its limit. */
+function mayHaveDied(trace: Trace): string | false {
+  const { limit } = trace.settings;
+  if (!trace.omitsFailures || limit === undefined || summarizeTrace(trace).peakBytesInUse < limit / 2)
+    return false;
+  return `This run had a limit of ${formatBytes(limit)}, and used over half of it. If it died, these figures are too low.`;
+}

@@ -1,0 +1,42 @@
+import { present } from "../../../base/arrays.js";
+import { formatBytes, formatLimit, plural } from "../../../base/units.js";
+import type { Trace } from "../../../model/trace.js";
+
+export const OBSTACLES: Record<string, string> = {
+  "too-late": "The failure comes too late for quick advice. A search for the limit covers the whole trace.",
+  "not-reproduced": "These settings do not fail in a simulation, so it cannot tell which others would help.",
+};
+
+export function sameLimitWords(summary: string, isCard: boolean): { summary: string; title: string } {
+  return { summary, title: `The same ${isCard ? "GPU" : "limit"} works with ${summary}` };
+}
+
+export function higherLimitWords(limit: number, isCard: boolean): { summary: string; title: string } {
+  const summary = `${isCard ? "a GPU that has" : "a limit of"} ${formatLimit(limit)}`;
+  return { summary, title: `The same settings work with ${summary}` };
+}
+
+export function shortfallText(
+  { atLeast, about }: { atLeast: number; about: number | null },
+  device: number | null,
+): string {
+  return present([
+    device === null
+      ? "No setting gets past it at this limit."
+      : `No setting helps: the device gives only ${formatBytes(device)}, whatever the limit.`,
+    about !== null &&
+      about > atLeast &&
+      `With padding and holes, the requests need about ${formatBytes(about)} more.`,
+    atLeast > 0 && `Even a perfect allocator would be ${formatBytes(atLeast)} short.`,
+  ]).join(" ");
+}
+
+export function reachOf(tried: Trace, whole: Trace): string[] {
+  return present([
+    tried.firstFailure !== null
+      ? "The run died here, so a remedy is only known to get that far. The rest of the job may need more."
+      : tried.events < whole.events &&
+        `The trace has ${plural(whole.events, "event")}, and the rest may need more.`,
+    whole.start !== null && "The trace starts in mid-run, so these are estimates.",
+  ]);
+}

@@ -1,0 +1,91 @@
+import { badOption, located, quote } from "../../base/errors.js";
+import { plural } from "../../base/units.js";
+import { rangeOf, type Snapshot } from "../../model/snapshot.js";
+import { noEvents, type Trace } from "../../model/trace.js";
+import { isFailure, type Place, reportOf } from "../inspect/report.js";
+import { type Evidence, type Given, type OnNote, supposing } from "./evidence.js";
+import { MomentFinder } from "./moment-finder.js";
+import { dumpCompleter, type Pairing, pairSnapshot, withFailures } from "./pairing.js";
+import { mainTrace } from "./trace-summary.js";
+
+/** A dump or a report, in its place in the run. */
+export interface Moment extends Pairing {
+  places: Place[];
+  /** The snapshot with the user's figures in place of its own. */
+  supposed: Snapshot;
+}
+
+/** One allocator's history, with the failed requests of its logs put back. */
+export interface RunTrace {
+  input: number;
+  file: string;
+  trace: Trace;
+  /** The moments at which it failed. */
+  failures: Moment[];
+}
+
+/** The files of a run, put together. Every command starts from this. */
+export interface Run {
+  moments: Moment[];
+  traces: RunTrace[];
+}
+
+export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
+  const finders = evidence.traces.map(({ input, trace }) => ({ input, finder: new MomentFinder(trace) }));
+  const kept = evidence.sightings.flatMap(({ snapshot, places }) => (snapshot ? { snapshot, places } : []));
+  const completed = dumpCompleter(kept.map(({ snapshot }) => snapshot));
+  const moments = kept.map(({ snapshot, places }): Moment => {
+    const own = finders.filter(({ input }) => evidence.options.hasReruns && input === places[0].input);
+    const pairing = pairSnapshot(
+      completed(snapshot),
+      (own.length > 0 ? own : finders).map(({ finder }) => finder),
+    );
+    // Beside its trace, a limit asks for a simulation, and the report stays what happened.
+    const limit = pairing.trace && rangeOf(pairing.snapshot, "limit") ? undefined : given.limit;
+    return { ...pairing, places, supposed: supposing(pairing.snapshot, { ...given, limit }) };
+  });
+  const traces = evidence.traces.map(({ input, trace }): RunTrace => {
+    const failures = moments.filter((each) => each.trace === trace && isFailure(reportOf(each.supposed)));
+    // Dumps count only where no log tells of the same run.
+    const logged = failures.filter(({ snapshot }) => snapshot.source === "log");
+    const attempts = (logged.length > 0 ? logged : failures).flatMap((each) =>
+      each.places.map(() => ({ ...each, snapshot: supposing(each.snapshot, { request: given.request }) })),
+    );
+    return { input, file: evidence.files[input], trace: withFailures(trace, attempts), failures };
+  });
+  return { moments, traces };
+}
+
+/** For work that needs events. */
+export function tracesIn(evidence: Evidence): RunTrace[] {
+  const { files, allocators, given, snapshotCount, remarks } = evidence;
+  if (evidence.traces.length > 0) return runOf(evidence).traces;
+  const error =
+    allocators.length > 0
+      ? badOption(`no allocator is named ${quote(given.allocator)}; it has ${allocators.join(", ")}`)
+      : noEvents(snapshotCount, remarks.join(" "));
+  throw located(error, files.join(", "));
+}
+
+/** The trace that the user most likely means, and its peers. */
+export function chooseTrace(
+  all: readonly RunTrace[],
+  onNote: OnNote = () => {},
+): RunTrace & { peers: RunTrace[] } {
+  const trace = mainTrace(all.map((each) => each.trace));
+  const chosen = all.find((each) => each.trace === trace) as RunTrace;
+  const names = all.map((each) => each.trace.allocator ?? each.file);
+  if (new Set(names).size > 1)
+    onNote(`Using ${trace.allocator ?? chosen.file}, of ${names.join(", ")}. --allocator picks another.`);
+  else if (all.length > 1)
+    onNote(`Using ${chosen.file}, of ${plural(all.length, "trace")} of one allocator.`);
+  return { ...chosen, peers: peersOf(chosen, all) };
+}
+
+/** The other GPUs of a file. One setting reaches them all, so it must suit them all. */
+export function peersOf(own: RunTrace, all: readonly RunTrace[]): RunTrace[] {
+  // The runs of one log are named run2/ and so on, and are not peers.
+  const isGpu = ({ trace }: RunTrace): boolean =>
+    /^(?!run\d)(?:[^/]*\/)?GPU_\d+_bfc$/.test(trace.allocator ?? "");
+  return isGpu(own) ? all.filter((other) => other !== own && other.input === own.input && isGpu(other)) : [];
+}

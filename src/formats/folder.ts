@@ -36,15 +36,49 @@ function isRunFolder(paths: readonly string[]): boolean {
   );
 }
 
+const pathsIn = (place: string, paths: readonly string[]): string[] =>
+  paths.filter((path) => path.startsWith(`${place}/`)).map((path) => path.slice(place.length + 1));
+
+/** The folder of `record` that holds the latest profile, or else any, as in an unpacked archive. */
+function recordingInside(paths: readonly string[]): string | undefined {
+  if (isRunFolder(paths)) return undefined;
+  const places = paths.filter((path) => isNamed(lastPartOf(path), RUN_FOLDER.progress)).map(parentOf);
+  const time = (path: string): string => lastPartOf(parentOf(path));
+  const latest = paths
+    .filter((path) => PROFILE.test(path))
+    .sort((a, b) => (time(a) < time(b) ? -1 : 1))
+    .at(-1);
+  return places.findLast(
+    (place) => (latest?.startsWith(`${place}/`) ?? true) && isRunFolder(pathsIn(place, paths)),
+  );
+}
+
 /** Whether `record` or a profiler wrote these files. Any other folder is no more than its files. */
 export function isRecordingFolder(paths: readonly string[]): boolean {
-  return isRunFolder(paths) || paths.some((path) => PROFILE.test(path));
+  return (
+    isRunFolder(paths) || paths.some((path) => PROFILE.test(path)) || recordingInside(paths) !== undefined
+  );
 }
 
 /** Reads a run's profiles and logs. One file that cannot be read costs only itself. */
 export async function readFolder(folder: Folder, options: ReaderOptions): Promise<Contents> {
   if (!isRecordingFolder(folder.paths))
     throw badInput(`${folder.name}: the directory has no *.xplane.pb profile`);
+  const inner = recordingInside(folder.paths);
+  if (inner !== undefined) {
+    const contents = await readFolder(
+      {
+        name: `${folder.name}/${inner}`,
+        paths: pathsIn(inner, folder.paths),
+        read: (path, read) => folder.read(`${inner}/${path}`, read),
+      },
+      options,
+    );
+    return {
+      ...contents,
+      choices: [`Using ${inner}, the last recording in ${folder.name}.`, ...(contents.choices ?? [])],
+    };
+  }
   const reader = new FolderReader(folder, options);
   return isRunFolder(folder.paths) ? reader.readRecorded() : reader.readProfiled();
 }

@@ -43,6 +43,12 @@ const EARLY_STOPS = new Map([
     ],
   ],
 ]);
+/** How a process may end badly, behind a launcher that hides it. */
+const PROCESS_ENDINGS = new Map([
+  ["raised", "the job raised "],
+  ["signalled", "the job was stopped by "],
+  ["exited", "the job exited with "],
+]);
 const NEVER_STARTED =
   "No profile was recorded: the job never imported TensorFlow or used JAX, or it ran Python with -E, -I or -S, or with a PYTHONPATH of its own.";
 const LOG_ELSEWHERE =
@@ -91,9 +97,11 @@ export function readProgress(text: string, log: LogState): RunProgress {
     ending: ending && sentence(ending),
     notes: [...new Set(notes)],
     cutShort(process) {
-      const [state, exception] = states.get(process) ?? [];
-      const own = state === "raised" ? `the job raised ${exception}` : EARLY_STOPS.get(state)?.[0];
-      return present([EARLY_STOPS.has(state) || !ending ? own : null, ending]).join(", and ") || null;
+      const [state, detail] = states.get(process) ?? [];
+      const lost = processes.find(([, [last]]) => last === "started" || last === "writing");
+      const unseen =
+        PROCESS_ENDINGS.get(state)?.concat(detail) ?? (lost && `the process ${lost[0]} did not finish`);
+      return present([EARLY_STOPS.get(state)?.[0], ending ?? unseen]).join(", and ") || null;
     },
   };
 }

@@ -129,6 +129,8 @@ describe("the user's files are the ones that are read", () => {
 const ENDINGS = [
   [{ end: "job exited 1" }, "exited with 1"],
   [{ state: "raised ValueError" }, "raised ValueError"],
+  [{ state: "signalled SIGTERM" }, "stopped by SIGTERM"],
+  [{ end: "tensorflow-9 started\njob exited 0" }, "tensorflow-9 did not finish"],
   [{ state: "timed-out", end: "job killed SIGKILL" }, "killed by SIGKILL"],
   [{ state: "timed-out" }, "time limit"],
   [{ state: "too-large" }, "too large"],
@@ -138,7 +140,7 @@ const ENDINGS = [
 
 describe("a run that did not finish", () => {
   test.each(ENDINGS)("is not green, and fails a guard, even once converted: %j", (ending, reason) => {
-    const cwd = scratch({ ...recorded("good", [large]), ...recorded("bad", [small], ending) });
+    const cwd = scratch({ ...recorded("good", [large]), ...recorded("bad/inner", [small], ending) });
     expect(cli(["bad", "--json"], { cwd }).json.traces[0].outcome.state).toBe("unknown");
     expect(cli(["fit", "bad", "--json"], { cwd }).json).toMatchObject({
       headline: expect.stringContaining(reason),
@@ -187,7 +189,7 @@ test("a guard covers every device, whatever the hosts and processes are called",
 test("a page holds what was read from a log, and no other line of it", async () => {
   const chatter = "API_KEY=hunter2\n";
   const cwd = scratch({
-    "job.log": chatter + log + chatter,
+    "job.log": chatter + log.replaceAll("\n", ` ${chatter}`),
     "job.log.gz": gzipSync(chatter + log),
     "bad.csv": `event,id,bytes\nalloc,1,${chatter}`,
     ...recorded("none", [], { stderr: chatter + log }),
@@ -207,7 +209,7 @@ test("a page holds what was read from a log, and no other line of it", async () 
 });
 
 test.each([
-  example("unet-oom.log"),
+  `${example("unet-oom.log")} --details`,
   `${example("unet-oom.log")} --json`,
   `convert ${example("unet-oom.log")} -`,
   "convert training - --events 200",

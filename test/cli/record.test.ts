@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -153,6 +153,11 @@ test("a log that cannot be written to its end marks the folder as incomplete, an
   const { prose } = cli(["out"], { cwd });
   expect(prose).toContain("The recording is incomplete");
   expect(prose).not.toContain("has no out-of-memory error");
+});
+
+test("a job that dies of Ctrl-C ends the recorder likewise, so that a script stops", () => {
+  const args = [bin, "record", "-o", "out", "--", "sh", "-c", "kill -INT $$"];
+  expect(spawnSync(process.execPath, args, { cwd: scratch() }).signal).toBe("SIGINT");
 });
 
 test("a job that deletes the folder keeps its status", () => {

@@ -116,6 +116,11 @@ test.each([
   },
 );
 
+test("a job that holds Python's lock does not outlive its signal", () => {
+  const script = "import os, tensorflow; os.system(f'(sleep 1; kill {os.getpid()}) &'); sum(range(10**13))";
+  expect(record(scratch(), ["--", python(), "-c", script]).status).toBe(137);
+});
+
 test("a forked child dies of its own signal, and its parent goes on", () => {
   const script = `
 import multiprocessing, time, tensorflow as tf

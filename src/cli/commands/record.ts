@@ -1,4 +1,13 @@
-import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmdirSync } from "node:fs";
+import {
+  appendFileSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmdirSync,
+  rmSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
@@ -8,7 +17,8 @@ import { diagnose } from "../../questions/inspect/diagnosis.js";
 import { fileError, PACKAGE, statOf } from "../files.js";
 import { countFlag, pathFlag, withExamples } from "../flags.js";
 import { loadRun } from "../load-run.js";
-import { canRun, isAlive, runJob } from "../record/job.js";
+import { canRun, isAlive, type JobEnd, runJob } from "../record/job.js";
+import { killStuckProcesses } from "../record/stuck.js";
 import { print, warn, withoutColour, wrapped } from "../terminal.js";
 import { answerView } from "../views/answer-view.js";
 
@@ -51,31 +61,48 @@ async function record(command: string[], flags: RecordFlags): Promise<void> {
     process.exitCode = CANNOT_RUN;
     return;
   }
-  process.exitCode = await runInto(command, flags).catch((error) => Promise.reject(fileError(error, output)));
+  const temporary = temporaryFolder();
+  const { status, signal } = await runInto(command, flags, temporary)
+    .catch((error) => Promise.reject(fileError(error, output)))
+    .finally(() => rmSync(temporary, { recursive: true, force: true }));
+  process.exitCode = status;
   // Standard output and the exit status are the job's, whatever the diagnosis meets.
   const lines = await diagnosisOf(output).catch((error) => wrapped(messageOf(fileError(error, output))));
   await print(withoutColour(["", "bfc-sim:", ...lines]), process.stderr);
+  // A shell stops its script at Ctrl-C only if the command dies of it.
+  if (signal === "SIGINT") process.kill(process.pid, signal);
 }
 
-/** Returns the job's exit status. Once the job has started, a full disk or a deleted folder costs only the recording. */
-async function runInto(command: string[], flags: RecordFlags): Promise<number> {
+/** Once the job has started, a full disk or a deleted folder costs only the recording. */
+async function runInto(command: string[], flags: RecordFlags, temporary: string): Promise<JobEnd> {
   const progress = resolve(flags.output, RUN_FOLDER.progress);
   const note = (...words: (string | number)[]): void => {
     attempt(() => appendFileSync(progress, `${words.join(" ")}\n`));
   };
   mkdirSync(join(flags.output, RUN_FOLDER.dumps));
   appendFileSync(progress, `${SUBJECTS.job} started\n`);
+  const writing = (): number[] => processesWriting(attempt(() => readFileSync(progress, "utf8")) ?? "");
+  setInterval(() => attempt(() => killStuckProcesses(temporary, writing)), 1000).unref();
   const { status, signal } = await runJob(command, {
-    env: environmentFor(flags),
+    env: { ...environmentFor(flags), BFC_SIM_SIGNALS: temporary },
+    pipePath: join(temporary, "stderr"),
     logPath: resolve(flags.output, RUN_FOLDER.log),
     onLogCut: (error) => note(SUBJECTS.log, "cut", (error as NodeJS.ErrnoException).code ?? ""),
     onSignal: (sent) => (sent === "SIGTERM" || sent === "SIGINT") && note(SUBJECTS.signal, sent),
-    isAnyBusy: () => processesWriting(attempt(() => readFileSync(progress, "utf8")) ?? "").some(isAlive),
+    isAnyBusy: () => writing().some(isAlive),
   });
   note(SUBJECTS.job, ...(signal ? ["killed", signal] : ["exited", status]));
   // This removes the folder only if it is empty.
   attempt(() => rmdirSync(join(flags.output, RUN_FOLDER.dumps)));
-  return status;
+  return { status, signal };
+}
+
+function temporaryFolder(): string {
+  try {
+    return mkdtempSync(join(tmpdir(), "bfc-sim-"));
+  } catch (error) {
+    throw fileError(error, `the temporary folder ${tmpdir()}`);
+  }
 }
 
 function attempt<T>(work: () => T): T | undefined {

@@ -1,4 +1,4 @@
-import { fstatSync, lstatSync, readdirSync } from "node:fs";
+import { fstatSync, lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { groupBy } from "../../base/arrays.js";
 
 const WRITABLE = 0o200;
@@ -12,7 +12,9 @@ export function inheritedDescriptors(): number[] {
     try {
       const stats = fstatSync(Number(name));
       const isFile = (stats.mode & 0o170000) !== 0;
-      const pipe = stats.isFIFO() && `${stats.dev} ${stats.ino}`;
+      const isNamed =
+        lstatSync(`/dev/fd/${name}`).isSymbolicLink() && readlinkSync(`/dev/fd/${name}`).startsWith("/");
+      const pipe = stats.isFIFO() && !isNamed && `${stats.dev} ${stats.ino}`;
       const access = lstatSync(`/dev/fd/${name}`).mode & WRITABLE;
       return Number(name) > 2 && isFile ? { descriptor: Number(name), pipe, access } : [];
     } catch {

@@ -1,8 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { appendFileSync, closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
+import { appendFileSync, closeSync, constants, openSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 
 /** Passes a job's standard error on, and keeps a copy. No failure of either reaches the job. */
 export class ErrorCopy {
@@ -14,15 +12,13 @@ export class ErrorCopy {
   private readonly source: Socket;
   private readonly log: number;
 
-  constructor(logPath: string, onCut: (error: unknown) => void) {
+  constructor(pipe: string, logPath: string, onCut: (error: unknown) => void) {
     // Node's own pipes are sockets, which a job cannot open as /dev/stderr.
-    const folder = mkdtempSync(join(tmpdir(), "bfc-sim-"));
-    const pipe = join(folder, "stderr");
     execFileSync("mkfifo", [pipe], { stdio: "pipe" });
     const readingEnd = openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK);
     this.writingEnd = openSync(pipe, "w");
     this.spareEnd = openSync(pipe, "r");
-    rmSync(folder, { recursive: true });
+    rmSync(pipe);
 
     this.log = openSync(logPath, "a");
     this.source = new Socket({ fd: readingEnd, writable: false });

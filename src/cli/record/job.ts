@@ -24,6 +24,8 @@ export interface JobEnd {
 export interface JobOptions {
   env: NodeJS.ProcessEnv;
   logPath: string;
+  /** Where a named pipe can be made. */
+  pipePath: string;
   onLogCut(error: unknown): void;
   onSignal(signal: Signal): void;
   /** Whether a process that the job has left behind is worth waiting for. */
@@ -45,7 +47,7 @@ export function canRun(program: string): boolean {
 /** Runs a command as if it had been typed, and keeps a copy of its standard error. */
 export async function runJob(command: string[], options: JobOptions): Promise<JobEnd> {
   const inherited = inheritedDescriptors();
-  const copy = new ErrorCopy(options.logPath, options.onLogCut);
+  const copy = new ErrorCopy(options.pipePath, options.logPath, options.onLogCut);
   const heardAt = new Map<Signal, number>();
   const companion = await Companion.start(command, copy.spareEnd, options.logPath, (signal) =>
     heardAt.set(signal, performance.now()),
@@ -55,12 +57,6 @@ export async function runJob(command: string[], options: JobOptions): Promise<Jo
   const others = Array.from({ length: Math.max(2, ...inherited) - 2 }, (_, at) =>
     inherited.includes(at + 3) ? at + 3 : null,
   );
-  const job = spawn(program, args, {
-    env: options.env,
-    stdio: ["inherit", "inherit", copy.writingEnd, ...others.map((descriptor) => descriptor ?? "ignore")],
-  });
-  copy.dropEnds();
-
   const forward = async (signal: Signal): Promise<void> => {
     const sentAt = performance.now();
     options.onSignal(signal);
@@ -71,6 +67,11 @@ export async function runJob(command: string[], options: JobOptions): Promise<Jo
     if (!wasShared || leadsOwnGroup(job)) job.kill(signal);
   };
   for (const signal of SIGNALS) process.on(signal, forward);
+  const job = spawn(program, args, {
+    env: options.env,
+    stdio: ["inherit", "inherit", copy.writingEnd, ...others.map((descriptor) => descriptor ?? "ignore")],
+  });
+  copy.dropEnds();
   try {
     const [code, signal] = (await once(job, "exit")) as [number | null, NodeJS.Signals | null];
     copy.hurry();
@@ -87,7 +88,7 @@ export async function runJob(command: string[], options: JobOptions): Promise<Jo
 
 /** A job such as `timeout` leaves the process group, and then hears nothing that is sent to it. */
 function leadsOwnGroup({ pid }: ChildProcess): boolean {
-  return isAlive(-Number(pid));
+  return pid !== undefined && isAlive(-pid);
 }
 
 /** For a process or, with a minus, a group. */

@@ -317,7 +317,10 @@ function opName(restOfLine: string): string | null {
     .replace(RANK, "")
     .replace(/(?<![\s>#:"])[\s>#:"]+$/, "")
     .trim();
-  return NOT_AN_OP.test(name.replace(/\P{ASCII}/gu, "a")) ? null : detached(name);
+  // A word after a space is some other output that landed on the line, unless it is only a number.
+  return NOT_AN_OP.test(name.replace(/\P{ASCII}/gu, "a"))
+    ? null
+    : detached(name.split(/\s(?!\d{1,4}(?:\/|$))/)[0]);
 }
 
 /** A chunk belongs where the one before it ends. Failing that, it opens a list, or a region, or follows a cut. */

@@ -53,22 +53,26 @@ class Process:
         exit_at_once = os._exit
 
         def finish_and_exit(status):
-            self.save()
-            self.last_chance.end_if_signalled()
+            self.finish_as(ending() if status == 0 else f"exited {status}")
             exit_at_once(status)
 
         os._exit = finish_and_exit
 
-    def save(self):
+    def save(self, why):
         for recording in self.recordings:
-            recording.stop(ending())
+            recording.stop(why)
+
+    def finish_as(self, why):
+        """A signal may come before the profiles are written, or meanwhile."""
+        self.last_chance.end_if_signalled()
+        self.save(why)
+        self.last_chance.end_if_signalled()
 
     def finish(self):
         # The job is ending anyway, and a second Ctrl-C would lose the profile.
         on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        self.save()
+        self.finish_as(ending())
         signal.signal(signal.SIGINT, on_interrupt or signal.SIG_DFL)
-        self.last_chance.end_if_signalled()
 
 
 @functools.lru_cache(maxsize=None)

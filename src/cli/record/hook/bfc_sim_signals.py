@@ -3,16 +3,15 @@
 import faulthandler
 import functools
 import os
-import select
 import signal
+import tempfile
 import threading
+import time
 
 from bfc_sim_room import field_of
 
 # What schedulers and terminals end a job with. Ctrl-C raises an exception, and so needs no help.
 ENDING = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
-# A profiler that hangs must not keep the job alive.
-LONGEST_DELAY_SECONDS = 120
 
 
 def is_unhandled(number):
@@ -21,47 +20,49 @@ def is_unhandled(number):
     return signal.getsignal(number) == signal.SIG_DFL and not caught >> (number - 1) & 1
 
 
+def file_for(number):
+    """The recorder watches these files, and ends a process that is too stuck to answer. Another host has no such folder."""
+    try:
+        return open(os.path.join(os.environ["BFC_SIM_SIGNALS"], f"{os.getpid()}-{int(number)}"), "wb", buffering=0)
+    except (OSError, KeyError):
+        return tempfile.TemporaryFile(buffering=0)
+
+
 class LastChance:
     """
     A handler in Python would wait for the main thread, which may be deep in a step, and the job could see it
-    and call it. So faulthandler's is used, which only writes to a pipe. A signal that the job handles is left alone.
+    and call it. So faulthandler's is used, which only writes to a file. A signal that the job handles is left alone.
     """
 
     def __init__(self, save):
         self.save = save
         self.owner = os.getpid()
-        self.pipes = {number: os.pipe() for number in ENDING}
-        for number, (_, writing) in self.pipes.items():
-            os.set_blocking(writing, False)
+        self.files = {number: file_for(number) for number in ENDING}
+        for number in ENDING:
             self.watch(number)
-        threading.Thread(target=self.end_if_signalled, args=[None], daemon=True).start()
+        threading.Thread(target=self.wait, daemon=True).start()
         self.follow_handlers()
         self.leave_children_alone()
 
     def watch(self, number):
         if self.owner == os.getpid() and is_unhandled(number):
-            faulthandler.register(number, self.pipes[number][1], all_threads=False)
+            faulthandler.register(number, self.files[number], all_threads=False)
 
-    def end_if_signalled(self, seconds=0):
-        if self.owner != os.getpid():
-            return
-        poll = select.poll()
-        for reading, _ in self.pipes.values():
-            poll.register(reading, select.POLLIN)
-        ready = [reading for reading, events in poll.poll(seconds) if events & select.POLLIN]
-        for number in [number for number, (reading, _) in self.pipes.items() if reading in ready]:
-            try:
-                if seconds is None:
-                    deadline = threading.Timer(LONGEST_DELAY_SECONDS, self.end, [number])
-                    deadline.daemon = True
-                    deadline.start()
-                self.save()
-            finally:
-                self.end(number)
+    def wait(self):
+        while True:
+            time.sleep(0.1)
+            self.end_if_signalled()
 
-    def end(self, number):
-        faulthandler.unregister(number)
-        os.kill(os.getpid(), number)
+    def end_if_signalled(self):
+        for number, file in self.files.items():
+            if self.owner == os.getpid() and os.fstat(file.fileno()).st_size > 0:
+                try:
+                    self.save(f"signalled {number.name}")
+                finally:
+                    faulthandler.unregister(number)
+                    os.kill(os.getpid(), number)
+                    # Only a container's first process outlives that.
+                    file.truncate(0)
 
     def follow_handlers(self):
         """A job's handler often ends by putting the default back, and sending the signal again."""
@@ -80,7 +81,7 @@ class LastChance:
         signal.signal = set_and_watch
 
     def leave_children_alone(self):
-        """A forked child shares the pipes, so it must drop the handlers before any signal reaches it."""
+        """A forked child shares the files, so it must drop the handlers before any signal reaches it."""
         forking = threading.local()
 
         def block():

@@ -21,6 +21,8 @@ export interface Folder {
 const PROFILE = /\.?xplane\.(pb|riegeli)(\.gz)?$/i;
 /** Rotation adds a number, and some schedulers end a name with the job's. */
 const LOG = /(?:\.(?:log|txt|out|err|[eo]\d+)|(?:^|[./])stderr)(?:\.\d+)?(?:\.gz)?$/i;
+/** A file at the top that may be a dump or a trace of the run. */
+const RUN_FILE = /^(?!\.)[^/]*\.(?:pb|pbtxt|csv|jsonl)(?:\.gz)?$/i;
 /** Other programs' files, which a project's folder is full of. */
 const FOREIGN = /(?:^|\/)(?:\.[^/]*|node_modules|site-packages)\//;
 const UNREAD_PROFILE = "one of its profiles could not be read";
@@ -63,7 +65,9 @@ export function isRecordingFolder(paths: readonly string[]): boolean {
 /** Reads a run's profiles and logs. One file that cannot be read costs only itself. */
 export async function readFolder(folder: Folder, options: ReaderOptions): Promise<Contents> {
   if (!isRecordingFolder(folder.paths))
-    throw badInput(`${folder.name}: the directory has no *.xplane.pb profile`);
+    throw badInput(
+      `${folder.name}: the directory has no *.xplane.pb profile. To read other files in it, give their own paths`,
+    );
   const inner = recordingInside(folder.paths);
   if (inner !== undefined) {
     const contents = await readFolder(
@@ -119,6 +123,12 @@ class FolderReader {
       if (sharedDepth(path, place) === nearest) await this.readLog(path);
       else this.passedOver.push({ file: path, reason: "it lies with another run's profile" });
     }
+    const others = this.folder.paths.filter((path) => RUN_FILE.test(path) && !PROFILE.test(path));
+    for (const file of others)
+      this.passedOver.push({
+        file,
+        reason: "only profiles and logs are read from a folder, so give its own path",
+      });
     if (traces.length === 0 && this.snapshots === 0) {
       const [{ file, reason }] = this.passedOver.toSorted(
         (a, b) => Number(this.profiles.includes(b.file)) - Number(this.profiles.includes(a.file)),

@@ -1,4 +1,5 @@
 import { groupBy } from "../base/arrays.js";
+import type { PassedOver } from "../base/passed-over.js";
 import type { Trace } from "../model/trace.js";
 import { type FitAdvice, type SizingOptions, sizeTraces } from "../questions/fit/advice.js";
 import type { Fit } from "../questions/fit/fit.js";
@@ -7,16 +8,19 @@ import { choicesIn, type Evidence, type OnNote } from "../questions/run/evidence
 import { chooseTrace, type RunTrace, tracesIn } from "../questions/run/run.js";
 
 /** The value of `fit --json`. Each file with traces is another run of the job, and brings all its GPUs. */
-export function fitRuns(
+export async function fitRuns(
   evidence: Evidence,
   { until, onNote, ...options }: SizingOptions & { until?: Until; onNote?: OnNote },
-): Promise<Fit & FitAdvice> {
+): Promise<Fit & FitAdvice & { passedOver: PassedOver[] }> {
   const all = tracesIn(evidence).map((each) => ({ ...each, trace: cutAt(each.trace, until) }));
   const named = [...groupBy(all, ({ input }) => input).values()].flatMap((own) => {
     const { peers, ...main } = chooseTrace(own);
     return withPeers(peers.length > 0 ? main : chooseTrace(own, onNote), peers);
   });
-  return sizeTraces(named, choicesIn(evidence.given), options);
+  return {
+    ...(await sizeTraces(named, choicesIn(evidence.given), options)),
+    passedOver: evidence.passedOver,
+  };
 }
 
 export function withPeers(main: RunTrace, peers: readonly RunTrace[]): { name: string; trace: Trace }[] {

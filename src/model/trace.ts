@@ -82,6 +82,11 @@ export function checkTrace(trace: Trace): Trace {
   throw badOption("expected one trace, such as readTraces lists");
 }
 
+export function withCautions(trace: Trace, texts: readonly string[]): Trace {
+  if (texts.length === 0) return trace;
+  return { ...trace, notes: [...trace.notes, ...texts], cautions: [...(trace.cautions ?? []), ...texts] };
+}
+
 export function bytesAtStart({ start }: TraceFacts): number {
   return start ? start.unknownBytes + sumOf(start.blocks, (block) => block.chunkBytes) : 0;
 }

@@ -227,3 +227,36 @@ test("flags may come before the files, and a list of seeds is refused", () => {
   for (const seeds of [["1,2"], ["1..3"], ["1", "--seed", "2"]])
     expect(cli(["sweep", "training", "--seed", ...seeds]).status).toBe(2);
 });
+
+describe("a failure that no trace holds", () => {
+  const other =
+    "OOM when allocating tensor with shape[64,64] and type float on /device:GPU:3 by allocator GPU_3_bfc\n";
+  const files = { "good/a.xplane.pb": whole, "bad/a.xplane.pb": whole, "bad/job.log": other };
+
+  test("ends the run, even if it is another allocator's", () => {
+    const cwd = scratch(files);
+    expect(cli(["diff", "good", "good", "--fail-above", "5%"], { cwd }).status).toBe(0);
+    expect(cli(["diff", "good", "bad", "--fail-above", "5%"], { cwd }).status).toBe(1);
+    expect(cli(["replay", "bad", "--fail-on-oom"], { cwd }).status).toBe(1);
+    expect(cli(["fit", "bad", "--json"], { cwd }).json).toMatchObject({ reason: "died-unrecorded" });
+    expect(cli(["bad", "--json"], { cwd }).json.traces[0].outcome.reason).toBe("died-unrecorded");
+  });
+
+  test("is suspected from a dump that comes without its log", () => {
+    const { cautions } = cli([
+      "fit",
+      example("unet-oom.xplane.pb.gz"),
+      example("unet-oom.dump.pb"),
+      "--json",
+    ]).json;
+    expect(cautions.join()).toContain("may have died");
+  });
+
+  test("may be in a file that a folder does not read, which is named", () => {
+    const cwd = scratch({
+      "run/a.xplane.pb": whole,
+      "run/oom.pb": readFileSync(example("unet-oom.dump.pb")),
+    });
+    expect(cli(["fit", "run", "--json"], { cwd }).json.passedOver).toMatchObject([{ file: "oom.pb" }]);
+  });
+});

@@ -4,7 +4,16 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 
 /** The signals that end a process, and that people and schedulers send on purpose. */
-export const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM"] as const;
+export const SIGNALS = [
+  "SIGHUP",
+  "SIGINT",
+  "SIGQUIT",
+  "SIGTERM",
+  "SIGUSR1",
+  "SIGUSR2",
+  "SIGALRM",
+  "SIGXCPU",
+] as const;
 export type Signal = (typeof SIGNALS)[number];
 
 const NAMES = SIGNALS.map((signal) => signal.slice("SIG".length)).join(" ");

@@ -33,7 +33,7 @@ export function answerView(diagnosis: Diagnosis): string[] {
       head: [colour.bold("What to try")],
       items: tipItems,
     },
-    { rank: 5, most: 3, items: inTheWay ? [[...brief(inTheWay, 2), ...blockedRegion(diagnosis)]] : [] },
+    { rank: 5, most: 4, items: inTheWay ? [[...brief(inTheWay, 2), ...blockedRegion(diagnosis)]] : [] },
     holdersPart(holders.title, holders.rows, holders.total, 6),
     { rank: 3, most: 9, items: [...asides, ...cautions].map((text) => brief(text, 4)) },
     { rank: 2, most: 3, items: [brief(footer, 3)] },
@@ -53,5 +53,6 @@ function blockedRegion({ main, reports, traces }: Diagnosis): string[] {
   );
   if (!region) return [];
   const size = sumOf(region, (chunk) => chunk.size);
-  return [`  ${cellsOf(region, size, marked)}  X in a region of ${formatBytes(size)}`];
+  const key = `A region of ${formatBytes(size)}: X is in the way, # in use, + partly in use, . free`;
+  return [`  ${cellsOf(region, size, marked)}`, colour.dim(`  ${key}`)];
 }

@@ -19,6 +19,7 @@ import { recipeView } from "./remedies-view.js";
 const RANGES_SHOWN = 8;
 const PARTS = ["requested", "rounding", "padding", "holes"] as const;
 
+const TABLE_KEY = "No allocator beats the lower bound. From the safe limit up, every limit works.";
 const bytes = (value: number | null): string => (value === null ? "none" : formatLimit(value));
 
 function limitsTable(fit: Fit & FitAdvice, isWhole: boolean): string[] {
@@ -43,7 +44,7 @@ export function fitView(fit: Fit & FitAdvice): string[] {
   return firstScreen([
     { rank: 0, most: Infinity, items: [brief(fit.headline, 6).map(colour.bold)] },
     { rank: 1, most: 20, items: fit.recommendation ? [fixItem(fit.recommendation)] : cautions.splice(0, 1) },
-    { rank: 4, most: Infinity, items: [limitsTable(fit, false)] },
+    { rank: 4, most: Infinity, items: [[...limitsTable(fit, false), colour.dim(TABLE_KEY)]] },
     holdersPart(`Holding the memory (${formatBytes(lowerBound)} at the peak)`, fit.holders, lowerBound, 5),
     { rank: 3, most: 9, items: cautions },
     {

@@ -15,6 +15,7 @@ export const STATES = {
   "start-too-large": "fails",
   "earlier-peak": "fails",
   "none-recorded": "unknown",
+  "died-unrecorded": "unknown",
   "cut-short": "unknown",
   "gets-past": "unknown",
   estimated: "unknown",
@@ -59,8 +60,9 @@ export function tryTrace(trace: Trace, choices: SettingChoices): Trial {
   });
   const { firstFailure, start, omitsFailures, cutShort } = trace;
   const isRecording = trace.hasAddresses && isAsRecorded(trace, choices);
+  const unfinished = trace.endsBeforeFailure ? "died-unrecorded" : cutShort ? "cut-short" : null;
   if (isRecording && firstFailure === null)
-    return found(cutShort ? "cut-short" : omitsFailures ? "none-recorded" : "none-failed");
+    return found(unfinished ?? (omitsFailures ? "none-recorded" : "none-failed"));
 
   const replayer = startReplay(upToLastFailure(trace), choices);
   if (replayer.failureCount === 0) replayer.run(Infinity, "failure");
@@ -77,7 +79,5 @@ export function tryTrace(trace: Trace, choices: SettingChoices): Trial {
   if (resolveSettings(trace, choices).settings.limit < (start?.earlierPeak ?? 0))
     return found("earlier-peak");
   if (firstFailure !== null) return found("gets-past");
-  return found(
-    cutShort ? "cut-short" : start ? "estimated" : omitsFailures ? "recorded-part-fits" : "none-fails",
-  );
+  return found(unfinished ?? (start ? "estimated" : omitsFailures ? "recorded-part-fits" : "none-fails"));
 }

@@ -6,6 +6,7 @@ import { splitIntoRegions } from "../../model/chunks.js";
 import { withFailedRequests } from "../../model/edit.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
+import { withCautions } from "../../model/trace.js";
 import { reportOf } from "../inspect/report.js";
 import { layoutHash } from "./evidence.js";
 import type { MomentFinder } from "./moment-finder.js";
@@ -69,14 +70,7 @@ export function withFailures(trace: Trace, failures: readonly Pairing[]): Trace 
     const isMissed = failures.length > 0 && trace.firstFailure === null;
     const note =
       "The run's log has a failure that was not found in the trace. The trace's figures do not cover it, or the log is of another run.";
-    return isMissed
-      ? {
-          ...trace,
-          endsBeforeFailure: true,
-          notes: [...trace.notes, note],
-          cautions: [...(trace.cautions ?? []), note],
-        }
-      : trace;
+    return isMissed ? withCautions({ ...trace, endsBeforeFailure: true }, [note]) : trace;
   }
   const first = failures.find(({ event }) => event !== null)?.snapshot as Snapshot;
   const stated = { ...first.settings, limit: first.limit ?? undefined };

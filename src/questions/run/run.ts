@@ -1,12 +1,12 @@
 import { badOption, located, quote } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
-import { noEvents, type Trace } from "../../model/trace.js";
+import { noEvents, type Trace, withCautions } from "../../model/trace.js";
 import { isFailure, type Place, reportOf } from "../inspect/report.js";
 import { type Evidence, type Given, type OnNote, supposing } from "./evidence.js";
 import { MomentFinder } from "./moment-finder.js";
 import { dumpCompleter, type Pairing, pairSnapshot, withFailures } from "./pairing.js";
-import { mainTrace } from "./trace-summary.js";
+import { hasDied, mainTrace } from "./trace-summary.js";
 
 /** A dump or a report, in its place in the run. */
 export interface Moment extends Pairing {
@@ -30,28 +30,41 @@ export interface Run {
   traces: RunTrace[];
 }
 
+const DUMP_WITHOUT_REQUEST =
+  "A dump is written when a request fails, so this run may have died. Give its log, or the request that failed.";
+
 export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
   const finders = evidence.traces.map(({ input, trace }) => ({ input, finder: new MomentFinder(trace) }));
   const kept = evidence.sightings.flatMap(({ snapshot, places }) => (snapshot ? { snapshot, places } : []));
   const completed = dumpCompleter(kept.map(({ snapshot }) => snapshot));
+  // Among reruns, a file that has traces tells only of its own.
+  const mayBeOf = (input: number, teller: number): boolean =>
+    input === teller || !evidence.options.hasReruns || !finders.some((each) => each.input === teller);
   const moments = kept.map(({ snapshot, places }): Moment => {
-    const own = finders.filter(({ input }) => evidence.options.hasReruns && input === places[0].input);
+    const own = finders.filter(({ input }) => mayBeOf(input, places[0].input));
     const pairing = pairSnapshot(
       completed(snapshot),
-      (own.length > 0 ? own : finders).map(({ finder }) => finder),
+      own.map(({ finder }) => finder),
     );
     // Beside its trace, a limit asks for a simulation, and the report stays what happened.
     const limit = pairing.trace && rangeOf(pairing.snapshot, "limit") ? undefined : given.limit;
     return { ...pairing, places, supposed: supposing(pairing.snapshot, { ...given, limit }) };
   });
+  const failed = moments.filter((each) => isFailure(reportOf(each.supposed)));
+  const isPlaced = failed.some(({ trace }) => trace) || evidence.traces.some(({ trace }) => hasDied(trace));
   const traces = evidence.traces.map(({ input, trace }): RunTrace => {
-    const failures = moments.filter((each) => each.trace === trace && isFailure(reportOf(each.supposed)));
+    const failures = failed.filter((each) => each.trace === trace);
+    // A failure of an allocator that has no trace ended the run all the same.
+    const told = isPlaced ? failures : failed.filter(({ places }) => mayBeOf(input, places[0].input));
     // Dumps count only where no log tells of the same run.
-    const logged = failures.filter(({ snapshot }) => snapshot.source === "log");
-    const attempts = (logged.length > 0 ? logged : failures).flatMap((each) =>
+    const logged = told.filter(({ snapshot }) => snapshot.source === "log");
+    const attempts = (logged.length > 0 ? logged : told).flatMap((each) =>
       each.places.map(() => ({ ...each, snapshot: supposing(each.snapshot, { request: given.request }) })),
     );
-    return { input, file: evidence.files[input], trace: withFailures(trace, attempts), failures };
+    const whole = withFailures(trace, attempts);
+    const hasDump = moments.some((each) => each.trace === trace && each.supposed.request === null);
+    const doubts = whole.omitsFailures && hasDump && !hasDied(whole) ? [DUMP_WITHOUT_REQUEST] : [];
+    return { input, file: evidence.files[input], trace: withCautions(whole, doubts), failures };
   });
   return { moments, traces };
 }

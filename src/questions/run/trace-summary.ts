@@ -96,10 +96,7 @@ export function missesPeak(trace: Trace): boolean {
 }
 
 /** The trace that a user most likely means. One that fails comes first, then a device's, then the busiest. */
-export function mainTrace(
-  traces: readonly Trace[],
-  fails = (trace: Trace): boolean => trace.firstFailure !== null,
-): Trace {
+export function mainTrace(traces: readonly Trace[], fails = hasDied): Trace {
   if (traces.length === 1) return traces[0];
   const ranked = traces.map((trace) => {
     const { hasChunkSizes, peakBytesInUse } = summarizeTrace(trace);

@@ -36,13 +36,17 @@ export function outcomeOf(
       "No failure was recorded",
       "A profile never records one. If the run died, give its log too.",
     ],
+    "died-unrecorded": [
+      "The run had a failure that is not in this trace",
+      `The recorded requests fit in ${limit}, which says nothing of the one that failed.`,
+    ],
     "cut-short": [
       `The run was cut short: ${trace.cutShort}`,
       `The recorded requests fit in ${limit}. The rest of the job may need more.`,
     ],
     "gets-past": [
       "It gets past the recorded failure",
-      "The program died there, so the trace says nothing of what the rest of the job needs.",
+      `This is a replay, with a limit of ${limit}. The program died at that failure, so the trace says nothing of what the rest of the job needs.`,
     ],
     estimated: [
       "Estimated to fit",

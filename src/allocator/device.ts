@@ -8,8 +8,10 @@ export interface Device {
   readonly coalesce: boolean;
   /** A pool with two ends grows by multiples of this. Default: 256. */
   readonly grain?: number;
-  /** The address of a new region of exactly `bytes`, or null to refuse. */
+  /** The address of a new region of `bytes`, or null to refuse. */
   map(bytes: number): number | null;
+  /** For a device that gives more than was asked for: the real size of the region that it mapped last. */
+  readonly sizeGiven?: number;
   unmap(address: number, bytes: number): void;
 }
 

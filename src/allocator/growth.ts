@@ -22,7 +22,7 @@ export function nineTenths(size: number): number {
 }
 
 /** Rounding up must not undo the step, or it never ends. */
-function backedOff(size: number): number {
+export function backedOff(size: number): number {
   return Math.min(roundUp(nineTenths(size)), size - MIN_CHUNK_SIZE);
 }
 
@@ -69,7 +69,8 @@ export class Growth {
       const address = device.map(size);
       if (address !== null) {
         if (wasLargeEnough) this.nextRegionSize = doubled(this.nextRegionSize);
-        this.pool.addRegion(checkCount("the address that a device maps", address), size, device.coalesce);
+        checkCount("the address that a device maps", address);
+        this.pool.addRegion(address, device.sizeGiven ?? size, device.coalesce);
         return true;
       }
       observer?.onRegionRefused?.(size);

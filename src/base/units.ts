@@ -4,7 +4,7 @@ export const KiB = 1024;
 export const MiB = 1024 * KiB;
 export const GiB = 1024 * MiB;
 
-const PREFIXES = "KMGTP";
+const PREFIXES = "KMGTPE";
 const PLAIN = /^\d{1,15}$/;
 const SIZE = /^(\d{1,30})(?:\.(\d{1,30}))?(?:e([+-]?\d{1,2}))?\s*(?:([kmgtp])(ib|i|b)?|b|bytes?)?$/i;
 

@@ -1,3 +1,4 @@
+import type { CardReadings } from "../model/card.js";
 import type { Family, ResolvedSettings, SettingChoices } from "../model/family.js";
 import type { Recorder } from "../model/recorder.js";
 import type { Replayer, StartOptions } from "../model/replayer.js";
@@ -17,8 +18,10 @@ export function resolveSettings(trace: TraceFacts, choices: SettingChoices): Res
   return familyOf(trace).resolve(trace, choices);
 }
 
-export function withInference(trace: Trace): Trace {
-  return familyOf(trace).infer(trace);
+/** `card` is what the run's other files state of its GPU. */
+export function withInference(trace: Trace, card: CardReadings = {}): Trace {
+  const own = isHostAllocator(trace.allocator) ? trace : { ...trace, card: { ...card, ...trace.card } };
+  return familyOf(trace).infer(own);
 }
 
 /** A replayer on the recording's own regions if the choices leave its settings alone, else on made-up ones. */

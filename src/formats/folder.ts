@@ -1,6 +1,7 @@
 import { groupBy, largestOf, present } from "../base/arrays.js";
 import { badInput } from "../base/errors.js";
 import { type PassedOver, passingOver } from "../base/passed-over.js";
+import type { CardReadings } from "../model/card.js";
 import type { Trace } from "../model/trace.js";
 import { type Bytes, openInput, readWhole } from "./byte-stream.js";
 import type { Contents, ReaderOptions } from "./format.js";
@@ -95,6 +96,7 @@ class FolderReader {
   private readonly passedOver: PassedOver[] = [];
   private readonly choices: string[] = [];
   private readonly remarks: string[] = [];
+  private readonly card: CardReadings = {};
   private snapshots = 0;
   private hasLostProfile = false;
 
@@ -146,7 +148,8 @@ class FolderReader {
       else if (isNamed(path, RUN_FOLDER.progress)) progress = (await this.tryTo(path, textOf)) ?? "";
       else await this.readLog(path);
     }
-    const { isLogWhole, ending, notes, cutShort } = readProgress(progress, log);
+    const { isLogWhole, ending, notes, cutShort, card } = readProgress(progress, log);
+    Object.assign(this.card, card);
     const processes = await this.readProcesses();
     const traces = processes.flatMap(({ name, traces: own }) =>
       own.map(
@@ -182,6 +185,7 @@ class FolderReader {
         this.hasLostProfile ? { ...trace, cutShort: trace.cutShort ?? UNREAD_PROFILE } : trace,
       ),
       snapshots: this.snapshots,
+      card: this.card,
       remark: this.remarks.join(" ") || undefined,
       choices: this.choices,
       passedOver: this.passedOver,
@@ -197,13 +201,14 @@ class FolderReader {
   }
 
   private async takeLog(path: string, bytes: Bytes): Promise<void> {
-    const { remark } = await readContents(bytes, {
+    const { remark, card } = await readContents(bytes, {
       format: "log",
       onSnapshot: (snapshot) => {
         this.snapshots++;
         this.options.onSnapshot?.(snapshot, path);
       },
     });
+    Object.assign(this.card, card);
     if (remark) this.remarks.push(remark);
   }
 

@@ -1,4 +1,5 @@
 import type { PassedOver } from "../base/passed-over.js";
+import type { CardReadings } from "../model/card.js";
 import type { Snapshot } from "../model/snapshot.js";
 import type { Trace } from "../model/trace.js";
 import type { Head, Input } from "./byte-stream.js";
@@ -8,6 +9,8 @@ export interface Contents {
   traces: Trace[];
   /** How many states went to `onSnapshot`. */
   snapshots?: number;
+  /** What it states of the GPU, for the traces and snapshots of its run. */
+  card?: CardReadings;
   /** Why a sound file holds neither. */
   remark?: string;
   /** For a folder: each choice that was made for the user, and the files that were not read. */

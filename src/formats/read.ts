@@ -71,14 +71,13 @@ export async function readContents(
   if (deadEnd) throw badInput(deadEnd[1]);
   const named = options.format === undefined ? null : checkChoice("format", options.format, FORMAT_NAMES);
   const format = FORMATS.find(({ name }) => name === named) ?? formatOf(input.head);
-  const contents = await format.read(input, options);
-  return { ...contents, traces: contents.traces.map(withInference) };
+  return format.read(input, options);
 }
 
 /** Reads a file in any trace format, plain or gzipped. There is one trace for each allocator in it. */
 export async function readTraces(source: ByteSource, options: ReadOptions = {}): Promise<Trace[]> {
   checkKeys(options, ["format"]);
-  const { traces, snapshots, remark } = await readContents(source, options);
+  const { traces, snapshots, remark, card = {} } = await readContents(source, options);
   if (traces.length === 0) throw noEvents(snapshots, remark);
-  return traces;
+  return traces.map((trace) => withInference(trace, card));
 }

@@ -1,5 +1,6 @@
 import { present } from "../base/arrays.js";
 import { capitalized } from "../base/units.js";
+import type { CardReadings } from "../model/card.js";
 
 /** What `bfc-sim record` leaves in its folder. */
 export const RUN_FOLDER = {
@@ -8,8 +9,8 @@ export const RUN_FOLDER = {
   profiles: "profiles",
   dumps: "dumps",
 };
-/** What a line of the progress file may be about, besides a process: the job's end, its log, and a signal to stop. */
-export const SUBJECTS = { job: "job", log: "log", signal: "signal" };
+/** What a line of the progress file may be about, besides a process: the job's end, its log, a signal to stop, and the GPU. */
+export const SUBJECTS = { job: "job", log: "log", signal: "signal", card: "card" };
 
 /** The profiler logs this as it starts, which shows that the framework's log reaches the folder. */
 export const PROFILER_LOG = "Profiler session";
@@ -25,6 +26,7 @@ export interface RunProgress {
   ending: string | null;
   /** What the folder lacks, in sentences. */
   notes: string[];
+  card: CardReadings;
   /** Why a process's profile may stop before the job's work was done, as a clause; null if it does not. */
   cutShort(process: string): string | null;
 }
@@ -96,6 +98,7 @@ export function readProgress(text: string, log: LogState): RunProgress {
       (log === "whole" || (processes.length === 0 && log !== "unread")),
     ending: ending && sentence(ending),
     notes: [...new Set(notes)],
+    card: cardIn(text),
     cutShort(process) {
       const [state, detail] = states.get(process) ?? [];
       const lost = processes.find(([, [last]]) => last === "started" || last === "writing");
@@ -104,6 +107,13 @@ export function readProgress(text: string, log: LogState): RunProgress {
       return present([EARLY_STOPS.get(state)?.[0], ending ?? unseen]).join(", and ") || null;
     },
   };
+}
+
+/** Each process notes its card's total and free bytes. The processes of one job may share a card, so only a lone reading tells what was free. */
+function cardIn(text: string): CardReadings {
+  const [first, ...others] = text.matchAll(/^card (\d{1,15}) (\d{1,15})\s*$/gm);
+  if (!first || others.some((other) => other[1] !== first[1])) return {};
+  return { deviceBytes: Number(first[1]), ...(others.length === 0 && { freeAtEnd: Number(first[2]) }) };
 }
 
 /** How the job ended, unless it ended well. */

@@ -58,9 +58,10 @@ export async function gather(
   };
   for (const { name, read } of inputs) {
     const contents = await passingOver(name, evidence.passedOver, () => read(reading), onError);
-    evidence.addContents(name, contents?.traces ?? [], contents?.remark);
+    evidence.addContents(name, contents ?? { traces: [] });
     evidence.passedOver.push(...(contents?.passedOver ?? []));
   }
   if (errors.length === inputs.length) throw errors[0];
+  evidence.infer();
   return evidence;
 }

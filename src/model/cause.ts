@@ -6,7 +6,11 @@ export interface Lead {
   id:
     | "not-bfc"
     | "impossible-request"
+    | "card-full"
     | "other-process"
+    | "card-too-small"
+    | "held-back"
+    | "cap"
     | "program-too-large"
     | "piling-up"
     | "whole-array"
@@ -41,4 +45,4 @@ export interface Cause {
 export const WHERE_LEAKS_ARE =
   "Look for tensors that are kept from step to step, such as losses or outputs appended to a list, and for models built in a loop.";
 export const UNTESTED_TIPS =
-  "The settings named here follow the framework's source, and have not been tried on a GPU.";
+  "The settings named here follow their program's source, and have not been tried.";

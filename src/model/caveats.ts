@@ -32,6 +32,16 @@ function startText({ layout, unexplainedEvent }: MidRunStart, isAsRecorded: bool
   return `The trace starts in mid-run, so the first layout of a simulated pool is not the real one, and its figures are estimates. ${why}${recordAgain}`;
 }
 
-export function earlierPeakText({ allocator, start }: Trace): string {
-  return `Before the trace, the memory in use${allocator === null ? "" : ` on ${allocator}`} had peaked at ${formatBytes(start?.earlierPeak ?? 0)}. Expect the job to fail under any lower limit.`;
+export const EARLIER_SCRATCH =
+  "That peak may be autotuning's scratch, which a job can do without, or real work. Only a recording from the start can tell.";
+
+/** On a GPU, a job tries out its kernels as it starts, with as much scratch memory as it can get. */
+export function mayBeScratch({ allocator }: Trace): boolean {
+  return /(?:GPU|XLA_backend)_\d+_bfc$/.test(allocator ?? "");
+}
+
+export function earlierPeakText(trace: Trace): string {
+  const { allocator, start } = trace;
+  const meaning = mayBeScratch(trace) ? EARLIER_SCRATCH : "Expect the job to fail under any lower limit.";
+  return `Before the trace, the memory in use${allocator === null ? "" : ` on ${allocator}`} had peaked at ${formatBytes(start?.earlierPeak ?? 0)}. ${meaning}`;
 }

@@ -1,17 +1,12 @@
 import type { Range } from "../base/range.js";
+import type { Card } from "./card.js";
+import type { Tensor } from "./tensor.js";
 
 /** An allocator that fails in words of its own, and to which advice about BFC does not apply. */
 export type OtherAllocator = "cuda-async" | "platform" | "directml" | "host" | "unnamed";
 
 /** A program other than TensorFlow and JAX that has its own copy of BFC. */
 export type OtherRuntime = "onnxruntime" | "itex";
-
-export interface Tensor {
-  shape: number[];
-  /** The C++ name, such as `float` or `half`. The earliest versions give none. */
-  dtype: string | null;
-  elements: number;
-}
 
 /** One of the largest values in a compiled program. Its size is rounded. */
 export interface PeakBuffer {
@@ -23,17 +18,20 @@ export interface PeakBuffer {
 }
 
 /** What the exception and the lines around a failure say, beyond the figures of the pool. */
-export interface Clues {
+export interface Clues extends Card {
   tensor?: Tensor;
   /** The GPU's number, or "host". */
   device?: number | "host";
   otherAllocator?: OtherAllocator;
   runtime?: OtherRuntime;
-  /** Whether a whole array was being copied to the device, or a model's weights, or some other tensor. */
-  copy?: "array" | "weights" | "tensor";
-  /** The device's memory, and how much of it was free when the process began. */
-  deviceBytes?: number;
-  freeAtStart?: number;
+  /** Whether a whole array was being copied to the device, or a model's weights, or a step's input, or some other tensor. */
+  copy?: "array" | "weights" | "input" | "tensor";
+  /** The first input of the Keras layer that failed, where the exception gives no size of its own. */
+  input?: Tensor & { bytes: number };
+  /** Whether the request was for a convolution's workspace. */
+  isWorkspace?: boolean;
+  /** Whether the driver had no memory for something that lies outside the pool, such as a kernel. */
+  isCardFull?: boolean;
   freeAtFailure?: number;
   /** Whether XLA raised the exception. It is then JAX's, unless something shows that it is TensorFlow's. */
   isFromXla?: boolean;

@@ -32,6 +32,8 @@ export const COLUMNS = {
   failed: { key: "failed", type: null },
   alignment: { key: "alignment", type: Float64Array, detail: "alignment", decides: true },
   collective: { key: "collective", type: Float64Array, detail: "flag", decides: true },
+  /** The program goes on without it, as a convolution does without its scratch. */
+  optional: { key: "optional", type: Float64Array, detail: "flag", decides: true },
 } as const;
 
 type Table = typeof COLUMNS;
@@ -71,6 +73,7 @@ export class EventBatch implements Record<Column, unknown> {
   freedBefore: Float64Array | null = null;
   alignment: Float64Array | null = null;
   collective: Float64Array | null = null;
+  optional: Float64Array | null = null;
 
   constructor(capacity: number) {
     this.kind = new Uint8Array(capacity);
@@ -96,6 +99,11 @@ export class EventBatch implements Record<Column, unknown> {
   number(column: NumberColumn, index: number): number | null {
     const value = this[column]?.[index] ?? Number.NaN;
     return Number.isNaN(value) ? null : value;
+  }
+
+  /** The bytes of a request that the program cannot do without. */
+  needed(index: number): number {
+    return this.optional?.[index] ? 0 : this.bytes[index];
   }
 
   label(column: LabelColumn, index: number): number {

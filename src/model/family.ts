@@ -1,5 +1,6 @@
 import type { SettingName, Settings } from "../families/settings.js";
 import type { ModeName, Preset, WayName } from "../families/types.js";
+import type { KnownCard } from "./card.js";
 import type { Cause } from "./cause.js";
 import { FRAMEWORK_NAMES, FRAMEWORKS, type Framework, type Recorder } from "./recorder.js";
 import type { Prober, Replayer, StartOptions } from "./replayer.js";
@@ -85,6 +86,8 @@ export interface Family {
     settings: Settings,
     work: (changes: Partial<Settings>) => boolean,
   ): { changes: Partial<Settings>; summary: string }[];
+  /** The card that a limit must stay within; empty for host memory. */
+  cardOf(trace: TraceFacts, choices: SettingChoices): KnownCard;
   recipe(trace: TraceFacts, choices: SettingChoices, changes: Partial<Settings>): Recipe;
   /** Where other settings were simulated, it leaves out the tips that only guess at them. */
   explain(snapshot: Snapshot, choices: SettingChoices, isSimulated: boolean): Cause;

@@ -3,6 +3,7 @@ import { type BfcError, badInput, badOption } from "../base/errors.js";
 import type { Extent } from "../base/extents.js";
 import type { Settings } from "../families/settings.js";
 import type { Layout } from "../families/types.js";
+import type { CardReadings } from "./card.js";
 import type { EventBatch } from "./events.js";
 import type { TraceLabels } from "./origin.js";
 import type { Recorder } from "./recorder.js";
@@ -37,6 +38,9 @@ export interface TraceFacts extends Recorder {
   readonly settings: Partial<Settings>;
   /** Best guesses at the rest. */
   readonly assumedSettings: Partial<Settings>;
+  /** The framework's release, such as `0.10.2`, where the file states it. */
+  readonly release?: string;
+  readonly card: CardReadings;
   /** The regions that the device gave, in order, where the file lists them. */
   readonly recordedRegions: readonly Extent[];
   /** Null when the trace begins with a fresh allocator. */
@@ -71,6 +75,7 @@ export const NO_FACTS: TraceFacts = {
   framework: null,
   settings: {},
   assumedSettings: {},
+  card: {},
   recordedRegions: [],
   start: null,
   omitsFailures: false,

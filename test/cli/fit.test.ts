@@ -24,7 +24,7 @@ test.each([
 ])("%s names the settings that get past a failure", (...args) => {
   const { stdout } = cli([...args, "--preset", "tf-gpu-growth"]);
   expect(stdout).toContain("export TF_FORCE_GPU_ALLOW_GROWTH=false\n");
-  expect(stdout).toContain("memory_limit=162");
+  expect(stdout).toContain(`memory_limit=${Math.ceil(1.1 * 162)}`);
   expect(stdout).not.toContain("GARBAGE");
 });
 

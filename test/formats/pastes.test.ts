@@ -49,6 +49,15 @@ const WORDS = {
   "tf-leak-blamed-on-padding.txt": [/59 chunks of 1 MiB.*piling up/, /padding|pads/],
   "jax-0.8.2-totals-only.log": [/about 512 MiB in use.*about 11.75 GiB/],
   "jax-0.11-warning.log": [/not a failure/],
+  "tf-recv-output.txt": [/input was being copied.*does not give the request/],
+  "tf-tiny-limit.txt": [/120 MiB is far below any GPU.*cap.*another process/, /shape|batch/],
+  "tf-keras-arguments.txt": [/output.*input: 64 MiB/],
+  "tf-optimizer-slot.txt": [/784 MiB.*optimizer.*shape of a weight.*helps little/, /use smaller batches/],
+  "onnx-garbage-size.txt": [/EiB.*garbage.*execution provider/, /arena|nvidia-smi|batch/],
+  "jax-card-full.txt": [
+    /outside the pool.*lower XLA_PYTHON_CLIENT_MEM_FRACTION.*fewer processes/,
+    /=0\.95|batch/,
+  ],
 };
 
 test.each(Object.entries(readJson(fixture("pastes/expected.json"))))("%s", async (name, expected) => {
@@ -80,6 +89,45 @@ test("a program that needs more than the limit is exhaustion, and a live chunk i
   expect((await pasted(readFileSync(fixture("pastes/jax-0.11-whole.log")))).reports[0].holders[0].op).toBe(
     "jit_train_step",
   );
+});
+
+test.each([
+  "Failed to allocate 4096 bytes for new constant",
+  "Underlying backend ran out of memory trying to instantiate command buffer with 4 nodes",
+  "Failed to load in-memory CUBIN (compiled for a different GPU?).: CUDA_ERROR_OUT_OF_MEMORY: out of memory",
+])("%s is memory outside the pool", async (message) => {
+  const { reports } = await pasted(`XlaRuntimeError: RESOURCE_EXHAUSTED: ${message}\n`);
+  expect(reports.map(({ leads, tips }) => [leads, tips].flat().map(({ id }) => id))).toEqual([
+    ["card-full", "lower-limit"],
+  ]);
+});
+
+test("a large request that failed is a failure of its own beside a full card", async () => {
+  const text =
+    "Failed to allocate 4096 bytes for new constant\nOut of memory while trying to allocate 6.00GiB.\n";
+  expect((await pasted(text)).reports.map(({ leads }) => leads.length)).toEqual([1, 0]);
+});
+
+test("a refused workspace is TensorFlow's pool, and an optimizer's gradient is no weight", async () => {
+  const [workspace] = (
+    await pasted("UnknownError: CUDNN failed to allocate the scratch space for the runner\n")
+  ).reports;
+  expect(workspace).toMatchObject({
+    framework: "tensorflow",
+    explanation: expect.stringContaining("workspace"),
+  });
+  const gradient =
+    "OOM when allocating tensor with shape[64,512]\n [[Node: training/Adam/gradients/dense/MatMul_grad/MatMul = MatMul";
+  expect((await pasted(gradient)).reports[0].tips[0].text).toContain("smaller batches");
+});
+
+test.each([
+  ["11.00GiB (11811160064 bytes)", "29.00GiB (31138512896 bytes)"],
+  ["11.00GiB", "29.00GiB"],
+  ["11.00GiB (... bytes)", "29.00GiB (…)"],
+])("the compiler's warning is read with a budget of %s", async (budget, needs) => {
+  const text = `Can't reduce memory use below ${budget} by rematerialization; only reduced to ${needs}\n`;
+  expect((await pasted(text)).remark).toContain("needs about 29 GiB");
 });
 
 const tensor = (shape, gpu = 0) =>

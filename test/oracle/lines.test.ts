@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { cli, example, root, scratch } from "../support/files.js";
 import { oracleFolder } from "./oracle.js";
 
-const isShell = (line) => line.startsWith("export ");
+const isShell = (line) => /^(?:export|unset) /.test(line);
 
 /** Runs one of the oracle's programs in a shell into which the lines were pasted. */
 function after(lines, program, ...args) {
@@ -35,7 +35,7 @@ context.context()._memory_growth_map = {context.context()._physical_devices[-1]:
 `;
 
 test.each([
-  [[], "context.context().config", "[125.0] 0.0"],
+  [[], "context.context().config", "[138.0] 0.0"],
   [["--fragmentation-fraction", "0.001"], "session._config", expect.stringMatching(/^\[1\d\d\.0\] 0\.001$/)],
 ])("the Python printed for %j runs, and reaches TensorFlow's configuration", (flags, config, expected) => {
   const lines = gpuLines(...flags);

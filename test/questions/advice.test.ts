@@ -12,10 +12,11 @@ const MiB = 2 ** 20;
 const GPU_SETTING = /TF_FORCE_GPU|TF_ENABLE_GPU|TF_GPU_ALLOCATOR|memory_limit|internal_frag|XLA_/;
 const whole = job("eval-larger-batch/whole.xplane.pb.gz");
 
-test("a CPU job that finishes in 190 MiB and dies in 189 is told 190, in its own variable", () => {
+test("a CPU job that finishes in 190 MiB and dies in 189 is told 190, and given a tenth more in its own variable", () => {
   const { json } = cli(["fit", whole, "--json"]);
   expect(json.recommendation).toMatchObject({
-    tensorflow: ["export TF_CPU_BFC_MEM_LIMIT_IN_MB=190"],
+    tensorflow: ["export TF_CPU_BFC_MEM_LIMIT_IN_MB=209"],
+    changes: { limit: 190 * MiB },
     jax: [],
   });
   expect(json.headline).toMatch(/needs 190 MiB$/);
@@ -25,7 +26,7 @@ test("a CPU job that finishes in 190 MiB and dies in 189 is told 190, in its own
 
 test.each([
   [
-    "TF_CPU_BFC_MEM_LIMIT_IN_MB=190",
+    "TF_CPU_BFC_MEM_LIMIT_IN_MB=209",
     job("eval-larger-batch/oom.log.gz"),
     job("eval-larger-batch/oom.xplane.pb.gz"),
   ],
@@ -43,7 +44,7 @@ test("a setting that the target lacks gets no lines, and a preset lets the trace
     notes: [expect.stringContaining("no way to run with growth off")],
   });
   expect(cli(["fit", whole, "--preset", "jax"]).stdout).toMatch(
-    /PREALLOCATE=true\nexport XLA_PYTHON_CLIENT_MEM_FRACTION=0\.\d+ /,
+    /PREALLOCATE=true\nunset XLA_CLIENT_MEM_FRACTION\nexport XLA_PYTHON_CLIENT_MEM_FRACTION=0\.\d+ /,
   );
 });
 
@@ -53,9 +54,14 @@ test("a JAX trace gets JAX's lines only, and never collects", () => {
   expect(json.settings.garbageCollection).toBe(false);
   expect(json.recommendation).toMatchObject({
     tensorflow: [],
-    jax: [expect.any(String), "export XLA_PYTHON_CLIENT_MEM_FRACTION=0.25  # if the GPU has 16 GiB"],
-    notes: expect.arrayContaining([expect.stringContaining("compiler also reads the limit")]),
+    jax: [
+      expect.any(String),
+      "unset XLA_CLIENT_MEM_FRACTION",
+      // 4,506 MiB of 16,384.
+      "export XLA_PYTHON_CLIENT_MEM_FRACTION=0.2751  # if the GPU has 16 GiB",
+    ],
   });
+  expect(json.cautions.join()).toContain("as XLA compiled them");
 });
 
 test.runIf(hasCorpus).each([
@@ -145,7 +151,9 @@ test("a fraction is printed where the answer rests on it, and is the last remedy
     ["allowGrowth"],
     ["fragmentationFraction"],
   ]);
-  expect(atSameLimit[1].notes.join()).toContain("tf.compat.v1.Session");
+  expect(atSameLimit[1].tensorflow.join()).toMatch(
+    /Keras too.*memory_limit_mb=\[156\].*tf.compat.v1.Session/,
+  );
 });
 
 test("every printed line, read back into settings, replays with no failure", async () => {

@@ -5,10 +5,10 @@ export function settingsOfLines(lines, before) {
   const text = lines.join("\n");
   const found = (pattern) => pattern.exec(text)?.slice(1) ?? [];
   const settings = { ...before };
-  const [mebibytes] = found(/(?:memory_limit|MEM_LIMIT_IN_MB)=(\d+)/);
+  const [mebibytes] = found(/(?:memory_limit|memory_limit_mb|MEM_LIMIT_IN_MB)=\[?([\d.]+)/);
   if (mebibytes) settings.limit = mebibytes * MiB;
   // A memory_limit drops set_memory_growth, so only the variable can keep growth on.
-  if (text.includes("memory_limit=")) settings.allowGrowth = false;
+  if (text.includes("memory_limit")) settings.allowGrowth = false;
   const [share, gpu, unit] = found(/XLA_PYTHON_CLIENT_MEM_FRACTION=([\d.]+) .* has ([\d.]+) (\w*B)/);
   if (share)
     settings.limit = Math.trunc(share * gpu * 1024 ** ["B", "KiB", "MiB", "GiB", "TiB"].indexOf(unit));

@@ -25,7 +25,7 @@ export function answerView(diagnosis: Diagnosis): string[] {
   return firstScreen([
     { rank: 0, most: Infinity, items: [verdict] },
     { rank: 1, most: 20, items: fixes.slice(0, 1).map(fixItem) },
-    { rank: 8, most: 9, items: fixes.slice(1, 2).map(fixItem) },
+    { rank: 8, most: 11, items: fixes.slice(1, 2).map(fixItem) },
     { rank: 1, most: 4, items: obstacle ? [brief(obstacle, 4)] : [] },
     {
       rank: fixes.length > 0 ? 7 : 4,

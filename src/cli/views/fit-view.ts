@@ -19,7 +19,8 @@ import { recipeView } from "./remedies-view.js";
 const RANGES_SHOWN = 8;
 const PARTS = ["requested", "rounding", "padding", "holes"] as const;
 
-const TABLE_KEY = "No allocator beats the lower bound. From the safe limit up, every limit works.";
+const TABLE_KEY =
+  "No allocator serves these requests in less than the lower bound. From the safe limit up, all work.";
 const bytes = (value: number | null): string => (value === null ? "none" : formatLimit(value));
 
 function limitsTable(fit: Fit & FitAdvice, isWhole: boolean): string[] {

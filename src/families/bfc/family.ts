@@ -10,7 +10,7 @@ import { defaultsOf, isHostTarget, targetsOf } from "./settings/targets.js";
 import { bothDirections, waysToRun } from "./settings/ways.js";
 import { judge } from "./verdict/verdict.js";
 import { inWords } from "./wording/cause.js";
-import { recipeFor } from "./wording/recipe.js";
+import { cardUnder, recipeFor } from "./wording/recipe.js";
 import { settingsLine } from "./wording/settings-line.js";
 import { tipsFor } from "./wording/tips.js";
 
@@ -33,6 +33,7 @@ export const bfc: Family = {
   ways: waysToRun,
   variants: bothDirections,
   remedies,
+  cardOf: cardUnder,
   recipe: recipeFor,
   explain(snapshot, choices, isSimulated) {
     const judgement = judge(snapshot);

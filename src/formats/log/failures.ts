@@ -2,11 +2,13 @@ import { roundUp } from "../../allocator/sizes.js";
 import { present } from "../../base/arrays.js";
 import { BfcError } from "../../base/errors.js";
 import { narrowed, overlap } from "../../base/range.js";
+import { MiB } from "../../base/units.js";
 import { exactRequest } from "../../dump/state.js";
 import { isHostAllocator } from "../../families/families.js";
 import type { Clues } from "../../model/clues.js";
 import { BLANK_SNAPSHOT, type Snapshot } from "../../model/snapshot.js";
-import { ELEMENT_WIDTHS, type ExceptionFacts } from "./message-details.js";
+import { ELEMENT_WIDTHS } from "../../model/tensor.js";
+import type { ExceptionFacts } from "./message-details.js";
 import type { Found } from "./scanner.js";
 
 const MAX_FAILURES = 100_000;
@@ -177,6 +179,9 @@ function mayBeSameOp(a: Snapshot, b: Snapshot): boolean {
 }
 
 function isRepeat(earlier: Snapshot, later: Snapshot): boolean {
+  // On a card that is full outside the pool, even the least request of a new pool is refused.
+  if (earlier.clues.isCardFull || later.clues.isCardFull)
+    return [earlier, later].every(({ request, clues }) => clues.isCardFull || Number(request?.[1]) < MiB);
   const [one, other] = [earlier.clues.tensor, later.clues.tensor];
   if (one && other) {
     const isSameShape = one.elements === other.elements && one.shape.join() === other.shape.join();

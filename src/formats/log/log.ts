@@ -69,7 +69,11 @@ export class LogReader {
   end(): Contents {
     this.reports.end();
     this.failures.end();
-    const contents = { traces: this.verbose.traces(), snapshots: this.failures.count };
+    const contents = {
+      traces: this.verbose.traces(),
+      snapshots: this.failures.count,
+      card: this.surroundings.card(),
+    };
     if (contents.traces.length + contents.snapshots > 0) return contents;
     const remarks = present([
       this.warnings > 0 &&

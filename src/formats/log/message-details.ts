@@ -1,6 +1,7 @@
 import { present } from "../../base/arrays.js";
 import type { Clues, PeakBuffer } from "../../model/clues.js";
 import type { Snapshot } from "../../model/snapshot.js";
+import { bytesOfTensor, tensorOf } from "../../model/tensor.js";
 import { nominalSize } from "./human-size.js";
 import { detached, type Found } from "./scanner.js";
 
@@ -8,16 +9,6 @@ import { detached, type Found } from "./scanner.js";
 export type ExceptionFacts = Partial<
   Pick<Snapshot, "request" | "allocator" | "framework" | "op" | "rounded">
 > & { clues?: Clues };
-
-/** Bytes for each element, by the C++ and the Python names of TensorFlow's types. The others have no fixed size. */
-const WIDTHS: [width: number, names: RegExp][] = [
-  [1, /^(?:bool|q?u?int8|float8_\w{1,20})$/],
-  [2, /^(?:half|b?float16|q?u?int16)$/],
-  [4, /^(?:float|float32|q?u?int32)$/],
-  [8, /^(?:double|float64|u?int64|complex64)$/],
-  [16, /^complex128$/],
-];
-export const ELEMENT_WIDTHS = WIDTHS.map(([width]) => width);
 
 const OP_NAME =
   /\[\[(?:\{\{)?[nN]ode:?\s([^\s}\]]{1,500})|\[Op:(\w{1,200})\]|executable_name='([^']{1,200})'/;
@@ -28,6 +19,7 @@ const NEXT_MESSAGE = /OOM when|Hint:|Traceback|Error:|\.cc:\d/;
 
 /** A notebook shows the numbered lines around the one that failed, which alone has an arrow. */
 const NOTEBOOK_CONTEXT = /^ {1,12}\d{1,6} .*/gm;
+const LAYER_INPUT = /=\[?'?tf\.Tensor\(shape=\(([\d,\s]{1,200})\),\s{1,9}dtype=(\w{1,20})\)/;
 const MODEL_CALL =
   /\b(?:(load_weights|set_weights|load_model|saved_model\.load|restore)|fit|predict|evaluate|\w{1,7}_on_batch)\(/g;
 
@@ -40,20 +32,18 @@ export function tensorException(
   { shape: text, dtype, device, allocator, isConstant }: TensorText,
   found: Found,
 ): ExceptionFacts {
-  // A terminal may have broken the line in the middle of a number.
-  const shape = text.replace(/\s/g, "").split(",").filter(Boolean).map(Number);
-  const elements = shape.reduce((product, length) => product * length, 1);
   const [type, name] = [dtype, CUT_NAME.test(allocator ?? "") ? undefined : allocator].map(
     (word) => word && detached(word),
   );
-  const size = elements * (WIDTHS.find(([, names]) => names.test(type ?? ""))?.[0] ?? Number.NaN);
+  const tensor = tensorOf(text, type ?? null);
+  const size = bytesOfTensor(tensor);
   return {
     framework: "tensorflow",
     allocator: name ?? null,
     request: size > 0 && Number.isFinite(size) ? [size, size] : null,
     op: opAfter(found),
     clues: {
-      tensor: { shape, dtype: type ?? null, elements },
+      tensor,
       ...deviceNamed(device),
       ...otherAllocatorNamed(name),
       ...(isConstant && { copy: "array" }),
@@ -65,6 +55,13 @@ export function tensorException(
 export function opAfter(found: Found): string | null {
   const name = OP_NAME.exec(found.after().slice(0, 700).split(NEXT_MESSAGE)[0])?.slice(1).find(Boolean);
   return name ? detached(name.replace(/[\r\n]/g, "")) : null;
+}
+
+/** Keras lists the arguments of the innermost layer first. */
+export function layerInput(found: Found): Clues {
+  const [, lengths, dtype] = LAYER_INPUT.exec(found.after()) ?? [];
+  const tensor = dtype ? tensorOf(lengths, detached(dtype)) : null;
+  return tensor && bytesOfTensor(tensor) > 0 ? { input: { ...tensor, bytes: bytesOfTensor(tensor) } } : {};
 }
 
 /** ONNX Runtime names the node before the C++ function, whose signature is long. */

@@ -1,11 +1,13 @@
 import type { Range } from "../../base/range.js";
 import { GiB, MiB } from "../../base/units.js";
+import type { Card } from "../../model/card.js";
 import type { Clues, PeakBuffer } from "../../model/clues.js";
 import type { Framework } from "../../model/recorder.js";
 import { humanSizeRange, nominalSize } from "./human-size.js";
 import {
   deviceNamed,
   type ExceptionFacts,
+  layerInput,
   loadsWeights,
   onnxNode,
   opAfter,
@@ -19,7 +21,7 @@ import { type Found, pattern } from "./scanner.js";
 export interface DeviceFacts
   extends Pick<
     Clues,
-    "deviceBytes" | "freeAtStart" | "isLimitFromFreeMemory" | "otherAllocator" | "compiler" | "argumentBytes"
+    keyof Card | "isLimitFromFreeMemory" | "otherAllocator" | "compiler" | "argumentBytes"
   > {
   limit?: Range;
   allowGrowth?: boolean;
@@ -47,9 +49,13 @@ const request = (text: string): Range => (text.endsWith("B") ? humanSizeRange(te
 const refusal = (size: string, isHost: boolean): Message => ({ refusal: { bytes: Number(size), isHost } });
 
 /** XLA also runs TensorFlow's compiled functions, and then the text around it shows that. */
-function xlaException(size: string, found: Found, facts: ExceptionFacts = {}): Message {
+function frameworkAround(found: Found): Framework | null {
   const around = found.earlier() + found.after();
-  const framework = JAX_SIGNS.test(around) ? "jax" : TENSORFLOW_SIGNS.test(around) ? "tensorflow" : null;
+  return JAX_SIGNS.test(around) ? "jax" : TENSORFLOW_SIGNS.test(around) ? "tensorflow" : null;
+}
+
+function xlaException(size: string, found: Found, facts: ExceptionFacts = {}): Message {
+  const framework = frameworkAround(found);
   const clues = { ...facts.clues, isFromXla: true };
   return { exception: { request: request(size), framework, op: opAfter(found), ...facts, clues } };
 }
@@ -89,7 +95,23 @@ export const MESSAGES: readonly Row[] = [
   ],
   [
     pattern`failed to allocate memory(?:(?= \[(?:\[|Op:))|(?<=(?:[eE]xhausted|EXHAUSTED)[^]{0,700})(?! (?:for|of|on|from)\b))`,
-    (_, found) => ({ exception: { framework: "tensorflow", op: opAfter(found) } }),
+    (_, found) => ({ exception: { framework: "tensorflow", op: opAfter(found), clues: layerInput(found) } }),
+  ],
+  [
+    pattern`unable to allocate output tensor\. Key: [^;\s]{1,200};\w{1,20};([^;\s]{1,200});`,
+    ([device], found) => ({
+      exception: {
+        framework: "tensorflow",
+        op: opAfter(found),
+        clues: { copy: "input", ...deviceNamed(device) },
+      },
+    }),
+  ],
+  [
+    pattern`CUDNN failed to allocate the scratch space`,
+    (_, found) => ({
+      exception: { framework: "tensorflow", op: opAfter(found), clues: { isWorkspace: true } },
+    }),
   ],
   [
     pattern`Allocator ran out of memory trying to allocate \d{1,20} Bytes \(rounded to # Bytes\)`,
@@ -154,6 +176,13 @@ export const MESSAGES: readonly Row[] = [
     ([number, size], found) => ({ number: Number(number), peakBuffer: peakBufferOf(size, found) }),
   ],
 
+  // Memory that ran out outside the pool.
+  [
+    pattern`Failed to allocate \d{1,20} bytes for new constant|ran out of memory trying to instantiate command buffer|Failed to load in-memory CUBIN[^:\r\n]{0,80}: CUDA_ERROR_OUT_OF_MEMORY`,
+    (_, found) => ({
+      exception: { framework: frameworkAround(found), clues: { isCardFull: true, isFromXla: true } },
+    }),
+  ],
   // ONNX Runtime's arena.
   [
     pattern`Available memory of # is smaller than requested bytes of #`,
@@ -167,9 +196,12 @@ export const MESSAGES: readonly Row[] = [
 
   // What a device had at the start, and what the compiler made of it.
   [
-    pattern`Created (?:TensorFlow )?device \(?\S{0,200}GPU:# with # MB memory`,
-    ([device, mebibytes], found) => {
-      const [, gibibytes] = /name: [^,\r\n]{0,100}?\b(\d{1,3})GB/.exec(found.after().slice(0, 200)) ?? [];
+    pattern`Created (TensorFlow )?device \(?\S{0,200}GPU:# with # MB memory`,
+    ([isOld, device, mebibytes], found) => {
+      const rest = found.after().slice(0, 200);
+      const [, gibibytes] = /name: [^,\r\n]{0,100}?\b(\d{1,3})GB/.exec(rest) ?? [];
+      // Releases with the older wording held back a share of the card, whatever its capability.
+      const [, capability] = (!isOld && /compute capability: (\d{1,2})\./.exec(rest)) || [];
       const limit: Range = [Number(mebibytes) * MiB, (Number(mebibytes) + 1) * MiB - 1];
       return {
         device: Number(device),
@@ -177,6 +209,7 @@ export const MESSAGES: readonly Row[] = [
           limit,
           framework: "tensorflow",
           isLimitFromFreeMemory: true,
+          ...(capability && { capability: Number(capability) }),
           ...(gibibytes && { deviceBytes: Number(gibibytes) * GiB }),
         },
       };
@@ -186,7 +219,7 @@ export const MESSAGES: readonly Row[] = [
     pattern`(?:totalMemory|Total memory): (%) (?:freeMemory|Free memory): (%)`,
     ([total, free]) => ({
       device: "next",
-      facts: { deviceBytes: nominalSize(total), freeAtStart: nominalSize(free) },
+      facts: { deviceBytes: nominalSize(total), freeForPool: nominalSize(free) },
     }),
   ],
   [
@@ -213,10 +246,16 @@ export const MESSAGES: readonly Row[] = [
     }),
   ],
   [
-    pattern`reduce memory use below -?% \((-?\d{1,20}) bytes\) by rematerialization; only reduced to % \(# bytes\)`,
-    ([budget, needs]) => ({
+    pattern`reduce memory use below (-?)(%)(?: \((?:-?# bytes|[^()]{0,30})\))? by rematerialization; only reduced to (%)(?: \(# bytes\))?`,
+    ([sign, roughBudget, budget, roughNeeds, needs]) => ({
       device: null,
-      facts: { compiler: { budget: Number(budget), needs: Number(needs) } },
+      // People cut the byte counts from a paste.
+      facts: {
+        compiler: {
+          budget: (sign ? -1 : 1) * Number(budget ?? nominalSize(roughBudget)),
+          needs: Number(needs ?? nominalSize(roughNeeds)),
+        },
+      },
     }),
   ],
 

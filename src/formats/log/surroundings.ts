@@ -2,6 +2,7 @@ import { firstIndexWhere, present } from "../../base/arrays.js";
 import { exactly, holds } from "../../base/range.js";
 import { formatBytes, formatCount } from "../../base/units.js";
 import { isHostAllocator } from "../../families/families.js";
+import { type CardReadings, factsOf } from "../../model/card.js";
 import type { Clues } from "../../model/clues.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import type { DeviceFacts } from "./messages.js";
@@ -27,6 +28,7 @@ export class Surroundings {
   /** A refusal of 0 bytes marks a warning, which settles the refusals before it. */
   private readonly refusals: Refusal[] = [];
   private readonly series = { count: 0, first: 0, last: 0, isHost: false };
+  private readonly refusedSizes = new Set<number>();
   private uncreated: DeviceFacts[] = [];
 
   noteDevice(offset: number, device: number | "next" | null, facts: DeviceFacts): void {
@@ -46,6 +48,8 @@ export class Surroundings {
 
   noteRefusal(refusal: Refusal): void {
     const { series } = this;
+    if (refusal.bytes > 0 && !refusal.isHost && this.refusedSizes.size < LINES_KEPT)
+      this.refusedSizes.add(refusal.bytes);
     // The host's refusal is logged twice, in two wordings.
     if (refusal.bytes > 0 && !(refusal.isHost && refusal.bytes === series.last)) {
       Object.assign(series, {
@@ -80,6 +84,15 @@ export class Surroundings {
         (usesLimit || holds(snapshot.rounded.limit, exactly(limit) ?? -1) ? exactly(limit) : null),
       rounded: usesLimit ? { ...snapshot.rounded, limit } : snapshot.rounded,
       clues: { ...clues, ...this.refusalBefore(snapshot, offset, isHost), ...snapshot.clues },
+    };
+  }
+
+  /** What a trace of the same run can use. Regions are told apart by their sizes, so the GPU need not be. */
+  card(): CardReadings {
+    const capability = this.states.at(-1)?.devices.get(0)?.capability;
+    return {
+      ...factsOf({ capability }),
+      ...(this.refusedSizes.size > 0 && { refusedSizes: [...this.refusedSizes] }),
     };
   }
 

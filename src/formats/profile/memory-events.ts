@@ -8,17 +8,19 @@ export const IS_FREE = 1;
 export const ALLOCATOR = 2;
 export const OP = 3;
 export const SHAPE = 4;
-export const STEP = 5;
-export const DATA_TYPE = 6;
-export const ADDRESS = 7;
-export const REQUESTED = 8;
-export const CHUNK_BYTES = 9;
-export const BYTES_IN_USE = 10;
-export const BYTES_AVAILABLE = 11;
-export const BYTES_RESERVED = 12;
-export const PEAK = 13;
-export const FRAGMENTATION = 14;
-const WIDTH = 15;
+export const ROLE = 5;
+export const STEP = 6;
+export const DATA_TYPE = 7;
+export const ADDRESS = 8;
+export const REQUESTED = 9;
+export const CHUNK_BYTES = 10;
+export const BYTES_IN_USE = 11;
+export const BYTES_AVAILABLE = 12;
+export const BYTES_RESERVED = 13;
+export const PEAK = 14;
+export const FRAGMENTATION = 15;
+const WIDTH = 16;
+
 /** Rows are kept in pages, so that none is ever copied. */
 const PAGE_BITS = 12;
 const PAGE_ROWS = 1 << PAGE_BITS;
@@ -29,6 +31,9 @@ export class MemoryEvents {
   length = 0;
   /** The frameworks whose own events stand beside the memory events. */
   readonly frameworks = new Set<Framework>();
+  /** JAX's release, and the memory of each GPU by its number, where the profile states them. */
+  release: string | undefined;
+  readonly deviceBytes = new Map<number, number>();
   private readonly pages: Float64Array[] = [];
 
   addRow(): number {

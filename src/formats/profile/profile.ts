@@ -3,16 +3,18 @@ import { sumOf } from "../../base/arrays.js";
 import { isCount } from "../../base/checks.js";
 import { BfcError, badInput } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
+import { isHostAllocator } from "../../families/families.js";
 import { TraceBuilder } from "../../model/builder.js";
+import { factsOf } from "../../model/card.js";
 import { LabelTable } from "../../model/label-table.js";
 import type { StartBlock, Trace } from "../../model/trace.js";
 import { type Head, MAX_PROTOBUF_BYTES, readWhole } from "../byte-stream.js";
 import type { Format } from "../format.js";
 import { LiveIds } from "../live-ids.js";
-import { dataTypeName } from "./data-types.js";
 import type { MemoryEvents } from "./memory-events.js";
 import * as column from "./memory-events.js";
 import { poolFigures, READINGS_USED } from "./pool-size.js";
+import { TensorColumns } from "./tensors.js";
 import { readMemoryEvents } from "./xspace.js";
 
 export class NoMemoryEvents extends BfcError {
@@ -51,6 +53,8 @@ function traceOf(events: MemoryEvents, rows: number[]): Trace {
   // The file lists its steps thread by thread, and a trace numbers them in order of time.
   const steps = new LabelTable();
   const stepsByListed = [0];
+  const isGpu = !isHostAllocator(allocator);
+  const tensors = new TensorColumns(events, isGpu);
   const live = new LiveIds<number>();
   const blocks: StartBlock[] = [];
   let bytesAtStart = 0;
@@ -80,8 +84,7 @@ function traceOf(events: MemoryEvents, rows: number[]): Trace {
       live.set(address, out.allocate(bytes, events.label(row, column.OP), stepsByListed[listed]));
       out.setNumber("address", address);
       out.setNumber("chunkBytes", chunkBytes);
-      out.setLabel("shape", events.label(row, column.SHAPE));
-      out.setLabel("dataType", labels.internText(dataTypeName(events.get(row, column.DATA_TYPE))));
+      tensors.fill(out, row, bytes);
     }
     out.setNumber("time", events.get(row, column.TIME) - events.get(first, column.TIME));
 
@@ -107,12 +110,18 @@ function traceOf(events: MemoryEvents, rows: number[]): Trace {
   }));
   const notes =
     gaps > 0 ? [`The profile's own totals jump in ${plural(gaps, "place")}: it has lost events.`] : [];
+  const pool = poolFigures(readings, limit);
+  const deviceBytes = events.deviceBytes.get(Number(/_(\d{1,4})_bfc$/.exec(allocator ?? "")?.[1]));
   const trace = out.build({
     allocator,
     // A JAX program may feed itself with tf.data, and the reverse is rare.
-    framework: (["jax", "tensorflow"] as const).find((name) => events.frameworks.has(name)) ?? null,
+    framework: events.release
+      ? "jax"
+      : ((["jax", "tensorflow"] as const).find((name) => events.frameworks.has(name)) ?? null),
+    release: events.release,
+    card: isGpu ? { ...factsOf({ deviceBytes }), ...(!isMidRun && { poolBytes: pool.poolBytes }) } : {},
     settings: isCount(limit) && limit > 0 ? { limit } : {},
-    start: isMidRun ? { blocks, unknownBytes, earlierPeak, ...poolFigures(readings, limit) } : null,
+    start: isMidRun ? { blocks, unknownBytes, earlierPeak, ...pool } : null,
     omitsFailures: true,
     notes,
     cautions: notes,

@@ -1,3 +1,4 @@
+import { isCount } from "../../base/checks.js";
 import { badInput } from "../../base/errors.js";
 import { DELIMITED, FIXED64, tagOf, VARINT, WireCursor } from "../../dump/wire-cursor.js";
 import type { Framework } from "../../model/recorder.js";
@@ -6,9 +7,11 @@ import { MemoryEvents } from "./memory-events.js";
 
 // The fields of TensorFlow's xplane.proto that lead to memory events.
 const SPACE_PLANE = tagOf(1, DELIMITED);
+const PLANE_NAME = tagOf(2, DELIMITED);
 const PLANE_LINE = tagOf(3, DELIMITED);
 const PLANE_EVENT_METADATA = tagOf(4, DELIMITED);
 const PLANE_STAT_METADATA = tagOf(5, DELIMITED);
+const PLANE_STAT = tagOf(6, DELIMITED);
 const MAP_VALUE = tagOf(2, DELIMITED);
 const ID = tagOf(1, VARINT);
 const METADATA_NAME = tagOf(2, DELIMITED);
@@ -26,6 +29,7 @@ const STAT_COLUMNS = new Map([
   ["allocator_name", column.ALLOCATOR],
   ["tf_op", column.OP],
   ["shape", column.SHAPE],
+  ["region_type", column.ROLE],
   ["id", column.STEP],
   ["data_type", column.DATA_TYPE],
   ["addr", column.ADDRESS],
@@ -39,7 +43,7 @@ const STAT_COLUMNS = new Map([
 ]);
 
 /** A free states these too, but only its allocation's are used. */
-const ALLOCATION_COLUMNS = [column.OP, column.SHAPE, column.STEP, column.DATA_TYPE];
+const ALLOCATION_COLUMNS = [column.OP, column.SHAPE, column.ROLE, column.STEP, column.DATA_TYPE];
 
 /** Events that only one framework records. */
 const FRAMEWORK_EVENTS: [Framework, RegExp][] = [
@@ -98,7 +102,6 @@ class SpaceReader {
       if (name === "MemoryAllocation") this.isFreeByEventId.set(id, false);
       if (name === "MemoryDeallocation") this.isFreeByEventId.set(id, true);
     });
-    if (this.isFreeByEventId.size === 0) return;
     this.forEachName(plane, PLANE_STAT_METADATA, (id, name) => {
       this.statNames.set(id, name);
       const target = STAT_COLUMNS.get(name);
@@ -106,7 +109,24 @@ class SpaceReader {
       this.allocationColumns[id] = target;
       if (!ALLOCATION_COLUMNS.includes(target)) this.freeColumns[id] = target;
     });
-    this.forEach(plane, PLANE_LINE, (line) => this.readLine(line));
+    this.readFacts(plane);
+    if (this.isFreeByEventId.size > 0) this.forEach(plane, PLANE_LINE, (line) => this.readLine(line));
+  }
+
+  private readFacts(plane: Span): void {
+    const { cursor, events } = this;
+    const [, gpu] =
+      /^\/device:GPU:(\d{1,4})$/.exec(this.seek(plane, PLANE_NAME) ? cursor.string() : "") ?? [];
+    this.forEach(plane, PLANE_STAT, (stat) => {
+      const name = this.statNames.get(this.seek(stat, ID) ? cursor.varint() : 0);
+      const tag = [STAT_STRING, STAT_REFERENCE, STAT_UINT64, STAT_INT64].find((each) =>
+        this.seek(stat, each),
+      );
+      const value = tag === undefined ? "" : this.readText(tag);
+      if (name === "jax_version") events.release = /^\d{1,4}\.\d{1,4}\.\d{1,4}/.exec(value)?.[0];
+      if (name === "memory_size" && gpu && Number(value) > 0 && isCount(Number(value)))
+        events.deviceBytes.set(Number(gpu), Number(value));
+    });
   }
 
   private readLine(line: Span): void {

@@ -1,6 +1,7 @@
 import { badInput, quote } from "../../base/errors.js";
 import type { Extent } from "../../base/extents.js";
 import { SETTING_NAMES, SETTINGS, type SettingName, type Settings } from "../../families/settings.js";
+import type { Card } from "../../model/card.js";
 import { FRAMEWORKS, type Framework } from "../../model/recorder.js";
 import type { SettingKind } from "../../model/setting.js";
 import type { TraceFacts } from "../../model/trace.js";
@@ -16,12 +17,20 @@ export const START_KEYS = new Map<string, StartFigure>([
   ["largest_free_at_start", "largestFreeChunk"],
 ]);
 
+export const CARD_KEYS = new Map<string, keyof Card>([
+  ["card_bytes", "deviceBytes"],
+  ["card_free_for_pool", "freeForPool"],
+  ["card_capability", "capability"],
+]);
+
 /** The `key=value` facts at the top of a trace CSV, or on the first line of JSON Lines. */
 export class TraceHeader {
   allocator: string | null = null;
   framework: Framework | null = null;
   readonly settings: Partial<Settings> = {};
   readonly assumedSettings: Partial<Settings> = {};
+  release: string | undefined;
+  readonly card: Card = {};
   readonly recordedRegions: Extent[] = [];
   readonly notes: string[] = [];
   omitsFailures = false;
@@ -59,6 +68,10 @@ export class TraceHeader {
       this.unknownBytesAtStart = sizeCell(value, true);
     } else if (START_KEYS.has(key)) {
       this.startFigures[START_KEYS.get(key) as StartFigure] = sizeCell(value, true);
+    } else if (CARD_KEYS.has(key)) {
+      this.card[CARD_KEYS.get(key) as keyof Card] = sizeCell(value, true);
+    } else if (key === "release" && !mayBeRemark) {
+      this.release = value;
     } else if (key === "framework" && FRAMEWORKS.includes(value.toLowerCase() as Framework)) {
       this.framework = value.toLowerCase() as Framework;
     } else if (key === "note") {

@@ -16,7 +16,7 @@ import {
 } from "../../model/events.js";
 import type { Trace } from "../../model/trace.js";
 import { guarded } from "../rows/csv-table.js";
-import { FORMAT_VERSION, START_KEYS } from "../rows/header.js";
+import { CARD_KEYS, FORMAT_VERSION, START_KEYS } from "../rows/header.js";
 
 type Cell = string | number | boolean | null | undefined;
 export type Cells = Partial<Record<ColumnKey, Cell>>;
@@ -64,6 +64,9 @@ function* headerOf(trace: Trace): Generator<[key: string, value: Cell]> {
   yield ["version", FORMAT_VERSION];
   if (trace.allocator !== null) yield ["allocator", trace.allocator];
   if (trace.framework !== null) yield ["framework", trace.framework];
+  if (trace.release) yield ["release", trace.release];
+  for (const [key, figure] of CARD_KEYS)
+    if (trace.card[figure] !== undefined) yield [key, trace.card[figure]];
   for (const name of SETTING_NAMES) {
     const [{ key }, stated, assumed] = [SETTINGS[name], trace.settings[name], trace.assumedSettings[name]];
     if (goesWithoutSaying(name, stated ?? assumed)) continue;

@@ -106,14 +106,15 @@ function mostHeld(trace: Trace): { peak: TracePeak } & Record<"ops" | "scopes" |
     live[slot] = { origin: OLDER, bytes };
     tally.add(OLDER, bytes);
   }
-  for (const { kind, slot, bytes, op, length } of trace.batches()) {
+  for (const batch of trace.batches()) {
+    const { kind, slot, op, length } = batch;
     for (let index = 0; index < length; index++) {
       if (kind[index] === FREE) tally.add(live[slot[index]].origin, live[slot[index]].bytes, -1);
       if (kind[index] !== ALLOC && kind[index] !== FAILED_ALLOC) continue;
-      const origin = originOf(op[index]);
-      tally.add(origin, bytes[index]);
-      if (kind[index] === ALLOC) live[slot[index]] = { origin, bytes: bytes[index] };
-      else tally.add(origin, bytes[index], -1);
+      const [origin, bytes] = [originOf(op[index]), batch.needed(index)];
+      tally.add(origin, bytes);
+      if (kind[index] === ALLOC) live[slot[index]] = { origin, bytes };
+      else tally.add(origin, bytes, -1);
     }
   }
   const { peakBytes: peakDemandBytes, peakEvent: peakDemandEvent } = demandOf(trace);

@@ -3,9 +3,10 @@ import { MiB, roundUpTo } from "../../base/units.js";
 import { familyOf, resolveSettings } from "../../families/families.js";
 import { pickSettings, SETTING_NAMES, type Settings } from "../../families/settings.js";
 import type { ModeName, WaySetting } from "../../families/types.js";
-import type { Recipe, SettingChoices, SettingSources, Way } from "../../model/family.js";
+import type { SettingChoices, SettingSources, Way } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
 import { type Fit, FitPlan, worstFit } from "./fit.js";
+import { cardObstacle, type Offer, offerOf } from "./offer.js";
 import { type Limits, type Search, searchLimits, worst } from "./search/search.js";
 import { fitsUnder, workingLimit } from "./search/trial.js";
 import { fitHeadline, fitNotes, noLimitText, recommendationTitle, SMALL_LIMIT } from "./wording.js";
@@ -19,13 +20,15 @@ export interface Mode {
   obstacle: string | null;
 }
 
+export type NoAdvice = "leak" | "died-unrecorded" | "card-too-small" | "no-limit";
+
 /** What the user should set, given how much memory some traces need. */
 export interface FitAdvice {
   headline: string;
   modes: Mode[];
   /** The limit to use, and the lines that set it. Without one, `reason` and the first of `notes` say why. */
-  recommendation: (Recipe & { title: string; changes: Partial<Settings> }) | null;
-  reason: "leak" | "died-unrecorded" | "no-limit" | null;
+  recommendation: (Offer & { title: string; changes: Partial<Settings> }) | null;
+  reason: NoAdvice | null;
   /** Those of the notes that change what to do. */
   cautions: string[];
   settings: Omit<Settings, "limit" | WaySetting>;
@@ -62,13 +65,21 @@ export async function sizeTraces(
   const way =
     ways.find(({ standing }) => standing === "asked" || standing === "only") ??
     ways.reduce((a, b) => (need(b) < need(a) ? b : a));
-  const settings = { ...searched, ...way.changes };
+  // A capacity that was only assumed is what the card happened to give, and its own figures say what it can give.
+  const base = sources.deviceCapacity === "assumed" ? { ...searched, deviceCapacity: null } : searched;
+  const settings = { ...base, ...way.changes };
+  const shortfall =
+    need(way) < Infinity && !family.isLimitTheCard(settings)
+      ? cardObstacle(need(way), family.cardOf(model, choices))
+      : null;
   const fault =
     fit.leaks.length > 0
       ? "leak"
       : traces.some((trace) => trace.endsBeforeFailure)
         ? "died-unrecorded"
-        : null;
+        : shortfall
+          ? "card-too-small"
+          : null;
   const limit = fault || need(way) === Infinity ? null : workingLimit(traces, settings, need(way));
   const reason = limit === null ? (fault ?? "no-limit") : null;
   const changes = limit !== null && { ...way.changes, limit };
@@ -80,16 +91,16 @@ export async function sizeTraces(
   return {
     headline: fitHeadline(subject, fit, ways, traces),
     ...fit,
-    modes: searches.map(({ modes: [mode] }) => modeOf(mode, fit, traces, searched)),
+    modes: searches.map(({ modes: [mode] }) => modeOf(mode, fit, traces, base)),
     recommendation: changes
       ? {
           title: recommendationTitle(changes.limit, traces, family.isLimitTheCard(settings)),
           changes,
-          ...family.recipe(model, choices, changes),
+          ...offerOf([model, traces], choices, base, changes),
         }
       : null,
     reason,
-    ...fitNotes(fit, reason, ways, traces, searched),
+    ...fitNotes(fit, reason, ways, traces, shortfall ?? noLimitText(base)),
     settings: fixed as FitAdvice["settings"],
     settingSources: sources,
     settingsLine: family.describe(fixed, sources),

@@ -1,29 +1,37 @@
 import { present } from "../../base/arrays.js";
 import { formatBytes, formatCount, MiB } from "../../base/units.js";
 import type { Settings } from "../../families/settings.js";
+import { EARLIER_SCRATCH, mayBeScratch } from "../../model/caveats.js";
 import type { Way } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
 import { LEAK_TIP } from "../leaks/leaks.js";
 import { hasDied, missesPeak, summarizeTrace } from "../run/trace-summary.js";
+import type { NoAdvice } from "./advice.js";
 import type { Fit } from "./fit.js";
 
 /** Below this, a limit is given in bytes, since whole mebibytes would be too coarse. */
 export const SMALL_LIMIT = 10 * MiB;
 
-const ONE_SAMPLE =
-  "This limit has no margin, and another run may order its events differently and need more. Leave a tenth spare, or give several recordings.";
+const AS_COMPILED =
+  "These figures are for the programs as XLA compiled them. It reads the limit, and under a lower one may fit in less by recomputing.";
+const SCRATCH =
+  "Convolutions also asked for scratch memory, which is left out, as they run without it. More memory lets them use faster algorithms.";
 const EARLIER_PEAK =
   "The part of the run that needs most memory came before the trace, and the limits that were searched cover only the rest.";
 
 /** A figure for a part of a job must not pass for the whole job's. */
 export function fitHeadline(subject: string, fit: Fit, ways: Way[], traces: Trace[]): string {
   if (fit.leaks.length > 0) return `${subject} leaks: ${fit.leakCheck.text}`;
-  const need = traces.some(missesPeak)
-    ? `at least ${formatBytes(fit.peakBeforeTrace ?? 0)}, the peak that it states from before it starts`
-    : needText(
-        fit,
-        ways.filter(({ standing }) => standing !== "closed"),
-      );
+  const peak = formatBytes(fit.peakBeforeTrace ?? 0);
+  const need =
+    traces.some(missesPeak) && traces.some(mayBeScratch)
+      ? `${limitText(fit[ways[0].modes[0].name].safeLimit ?? 0)} or so for its recorded steps, but had peaked at ${peak} before them`
+      : traces.some(missesPeak)
+        ? `at least ${peak}, the peak that it states from before it starts`
+        : needText(
+            fit,
+            ways.filter(({ standing }) => standing !== "closed"),
+          );
   if (traces.some(({ endsBeforeFailure }) => endsBeforeFailure))
     return `${subject} died out of memory in a part that was not recorded, so its need is unknown. The recorded part needs ${need}`;
   if (traces.some(hasDied)) return `${subject} ran out of memory. To get past that, it needs ${need}`;
@@ -55,7 +63,7 @@ function limitText(limit: number): string {
 
 export function recommendationTitle(limit: number, traces: Trace[], isCard: boolean): string {
   const size = `${formatCount(limit / MiB)} MiB`;
-  if (traces.some(missesPeak)) return `To try ${size}, which may not be enough`;
+  if (traces.some(missesPeak)) return `To allow for the earlier peak, in ${size}, which may not be enough`;
   const part = traces.some(({ cutShort }) => cutShort) ? "To run the recorded part" : "To run";
   const goal = traces.some(hasDied) ? "To get past the recorded failure" : part;
   return isCard ? `${goal}, the GPU must have ${size}` : `${goal} in ${size}`;
@@ -69,23 +77,26 @@ export function noLimitText({ deviceCapacity }: Settings): string {
 
 export function fitNotes(
   { leakCheck, notes }: Fit,
-  reason: "leak" | "died-unrecorded" | "no-limit" | null,
+  reason: NoAdvice | null,
   ways: Way[],
   traces: Trace[],
-  settings: Settings,
+  obstacle: string,
 ): { notes: string[]; cautions: string[] } {
   const why = {
     leak: `: these figures hold only for as many steps as the trace has. ${LEAK_TIP.text}`,
     "died-unrecorded":
       ": the run has a failure that is not in its trace, so it needs more than these figures.",
-    "no-limit": `. ${noLimitText(settings)}`,
+    "card-too-small": `. ${obstacle}`,
+    "no-limit": `. ${obstacle}`,
   };
   const [{ hasAddresses }, ofWays] = [traces[0], present(ways.map(({ note }) => note))];
   const cautions = present([
     reason && `No limit is recommended${why[reason]}`,
-    traces.some(missesPeak) && EARLIER_PEAK,
+    traces.some(missesPeak) &&
+      (traces.some(mayBeScratch) ? `${EARLIER_PEAK} ${EARLIER_SCRATCH}` : EARLIER_PEAK),
     ...ofWays.map(({ text, isCaution }) => isCaution && text),
-    !reason && traces.length === 1 && hasAddresses && ONE_SAMPLE,
+    traces[0].framework === "jax" && AS_COMPILED,
+    traces.some((trace) => [...trace.batches()].some(({ optional }) => optional)) && SCRATCH,
     leakCheck.hasSuspect && leakCheck.text,
     mayHaveDied(traces[0]),
     ...traces.flatMap((trace) => trace.cautions ?? []),

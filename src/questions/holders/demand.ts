@@ -8,7 +8,7 @@ import type { Trace } from "../../model/trace.js";
 /** Where to stop: after so many events, or at the peak of demand. */
 export type Until = number | "peak";
 
-/** A trace's demand is its live requests, each rounded up to the grain. A request that failed counts while it is made. */
+/** A trace's demand is its live requests, each rounded up to the grain. One that failed counts while it is made, and an optional one never. */
 export interface Demand {
   peakBytes: number;
   /** How many events have run when the peak is first reached. */
@@ -29,9 +29,10 @@ export function demandOf(trace: Trace): Demand {
   }
   const curve = new Array<number>(Math.min(CURVE_POINTS, trace.events)).fill(0);
   let [peakBytes, peakEvent, events] = [demand, 0, 0];
-  for (const { kind, slot, bytes, length } of trace.batches()) {
+  for (const batch of trace.batches()) {
+    const { kind, slot, length } = batch;
     for (let index = 0; index < length; index++) {
-      const rounded = roundUpTo(bytes[index], grain);
+      const rounded = roundUpTo(batch.needed(index), grain);
       if (kind[index] === FREE) demand -= live[slot[index]];
       const point = Math.floor((events++ * curve.length) / trace.events);
       if (demand + rounded > curve[point]) curve[point] = demand + rounded;

@@ -65,7 +65,7 @@ function liveRequests(trace: Trace): LiveRequest[] {
       labels.text(column?.[index] ?? 0),
     );
     return {
-      bytes: batch.bytes[index],
+      bytes: batch.needed(index),
       origin: labels.origin(batch.op[index]),
       tensor: shape ? type + shape : "",
     };

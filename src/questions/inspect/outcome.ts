@@ -1,9 +1,11 @@
 import { familyOf, resolveSettings, startReplay } from "../../families/families.js";
+import { mayBeScratch } from "../../model/caveats.js";
 import { upToLastFailure } from "../../model/edit.js";
 import type { SettingChoices } from "../../model/family.js";
 import { OLDER_THAN_TRACE } from "../../model/origin.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
+import { withCard } from "../run/pairing.js";
 import type { Report } from "./report.js";
 
 /** What each finding about a trace comes to. It is "unknown" wherever the input cannot tell. */
@@ -14,6 +16,7 @@ export const STATES = {
   "not-reproduced": "fails",
   "start-too-large": "fails",
   "earlier-peak": "fails",
+  "earlier-peak-unknown": "unknown",
   "none-recorded": "unknown",
   "died-unrecorded": "unknown",
   "cut-short": "unknown",
@@ -74,10 +77,10 @@ export function tryTrace(trace: Trace, choices: SettingChoices): Trial {
   if (failure?.op === OLDER_THAN_TRACE) return found("start-too-large", 0);
   if (failure) {
     const snapshot = { ...replayer.snapshot(failure), framework: choices.framework ?? trace.framework };
-    return { ...found("request-fails", failure.event), snapshot };
+    return { ...found("request-fails", failure.event), snapshot: withCard(snapshot, trace.card) };
   }
   if (resolveSettings(trace, choices).settings.limit < (start?.earlierPeak ?? 0))
-    return found("earlier-peak");
+    return found(mayBeScratch(trace) ? "earlier-peak-unknown" : "earlier-peak");
   if (firstFailure !== null) return found("gets-past");
   return found(unfinished ?? (start ? "estimated" : omitsFailures ? "recorded-part-fits" : "none-fails"));
 }

@@ -4,6 +4,7 @@ import type { Settings } from "../../families/settings.js";
 import { firstEvents, inMemory, upToLastFailure } from "../../model/edit.js";
 import { hasLines, type Recipe, type SettingChoices } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
+import { cardObstacle, offerOf, roomOn, scrapsObstacle } from "../fit/offer.js";
 import { limitToTry, searchLimits, worst } from "../fit/search/search.js";
 import { alwaysFits, workingLimit } from "../fit/search/trial.js";
 import { demandOf } from "../holders/demand.js";
@@ -24,6 +25,8 @@ export interface Remedy extends Recipe {
   /** The remedy as a sentence. */
   title: string;
   changes: Partial<Settings>;
+  /** For a higher limit: the one that the lines set, which has a margin above that of `changes`. */
+  limitSet?: number;
 }
 
 /** Why nothing is offered at the same limit. */
@@ -74,18 +77,32 @@ export function findRemedies(
   if (leak.leaks.length > 0) return none("leak", 0, leak);
   const cut = (each: Trace): Trace => upToLastFailure(firstEvents(each, MAX_ADVICE_EVENTS));
   const trace = inMemory(cut(whole).events > failedEvent ? cut(whole) : firstEvents(whole, failedEvent + 1));
-  const [family, { settings }] = [familyOf(whole), resolveSettings(whole, choices)];
+  const [family, { settings, sources }] = [familyOf(whole), resolveSettings(whole, choices)];
   if (alwaysFits(trace, settings)) return none("not-reproduced", trace.events);
 
   const all = [trace, ...peers.map((peer) => inMemory(cut(peer)))];
   const floor = largestOf(all, (each) => Math.max(demandOf(each).peakBytes, each.start?.earlierPeak ?? 0));
+  const card = family.cardOf(whole, choices);
+  const isCard = family.isLimitTheCard(settings);
+  // A limit that the card cannot give only makes the pool back off, so no remedy keeps it.
+  const { most } = roomOn(card.isGuess || isCard ? {} : card);
+  const capped = settings.limit > most && card.deviceBytes !== undefined ? { limit: most } : {};
+  // A capacity that was only assumed is what the card happened to give, and its own figures say what it can give.
+  const open = sources.deviceCapacity === "assumed" ? { ...settings, deviceCapacity: null } : settings;
+  const base = capped.limit ? { ...open, ...capped } : settings;
   const recipeOf = (changes: Partial<Settings>): Recipe => family.recipe(whole, choices, changes);
   const works = (changes: Partial<Settings>): boolean =>
-    hasLines(recipeOf(changes)) && all.every((each) => alwaysFits(each, { ...settings, ...changes }));
-  const isCard = family.isLimitTheCard(settings);
-  const atSameLimit = (floor > settings.limit ? [] : family.remedies(settings, works)).map(
-    ({ changes, summary }): Remedy => ({ ...sameLimitWords(summary, isCard), changes, ...recipeOf(changes) }),
+    hasLines(recipeOf({ ...capped, ...changes })) &&
+    all.every((each) => alwaysFits(each, { ...base, ...changes }));
+  const isCapCure = capped.limit !== undefined && works({});
+  const atSameLimit = (floor > base.limit || isCapCure ? [] : family.remedies(base, works)).map(
+    ({ changes, summary }): Remedy => ({
+      ...sameLimitWords(summary, isCard, capped.limit),
+      changes: { ...capped, ...changes },
+      ...recipeOf({ ...capped, ...changes }),
+    }),
   );
+
   const budget = SEARCH_BUDGET / all.length;
   const safeLimit = worst(
     all.flatMap((each) =>
@@ -97,19 +114,27 @@ export function findRemedies(
     ),
   );
   const needed = safeLimit && Math.max(safeLimit, floor);
+  const room = Math.min(settings.limit, settings.deviceCapacity ?? Infinity);
+  const shortfall =
+    needed && !isCard
+      ? (cardObstacle(needed, card) ?? (whole.firstFailure === null ? null : scrapsObstacle(room, card)))
+      : null;
   const limit =
-    needed && needed > settings.limit && !missesPeak(whole) ? workingLimit(all, settings, needed) : null;
+    needed && needed > room && !shortfall && !missesPeak(whole) ? workingLimit(all, open, needed) : null;
   const higher =
     limit === null
       ? null
-      : { ...higherLimitWords(limit, isCard), changes: { limit }, ...recipeOf({ limit }) };
-
-  const room = Math.min(settings.limit, settings.deviceCapacity ?? Infinity);
+      : {
+          ...higherLimitWords(limit, isCard),
+          changes: { limit },
+          ...offerOf([whole, all], choices, open, { limit }),
+        };
   const mustGo =
     atSameLimit.length > 0
       ? null
       : { atLeast: Math.max(0, floor - room), about: needed && Math.max(0, needed - room) };
-  const reason = mustGo && (room < settings.limit && !higher ? "device-too-small" : "limit-too-low");
+  const reason =
+    mustGo && (shortfall || (room < settings.limit && !higher) ? "device-too-small" : "limit-too-low");
   return {
     events: trace.events,
     atSameLimit,
@@ -118,7 +143,11 @@ export function findRemedies(
     holders: mustGo ? peakDemand(trace).holders.slice(0, HOLDERS_KEPT) : [],
     leaks: [],
     reason,
-    obstacle: mustGo && shortfallText(mustGo, reason === "device-too-small" ? room : null),
+    obstacle:
+      mustGo &&
+      (shortfall
+        ? `No setting helps. ${shortfall}`
+        : shortfallText(mustGo, reason === "device-too-small" ? room : null)),
     notes: [
       ...(higher && !hasLines(higher) ? higher.notes : []),
       ...(atSameLimit.length > 0 || higher ? reachOf(trace, whole) : []),

@@ -6,7 +6,7 @@ import { BEFORE_TRACE, type Placements, recordedPlacements } from "../replay/pla
 
 /** The ops with which TensorFlow and Keras make a variable and fill it, or prepare a function. */
 const BUILDS_VARIABLES =
-  /^(?:__inference_\w*|_EagerConst|Add(?:V2)?|Assign\w*|BroadcastTo|Cast|Const|DiagPart|Fill|FloorMod|Identity|Mul|OnesLike|Pack|Qr|\w{0,20}Random\w{0,40}|Reshape|Sign|Sub|Transpose|\w{0,30}TruncatedNormal\w{0,20}|Var\w*Op|ZerosLike)$/;
+  /^(?:__inference_\w*|_EagerConst|Add(?:V2)?|Assign\w*|BroadcastTo|Cast|Const|DiagPart|Fill|FloorMod|Identity|Mul|OnesLike|Pack|Qr|\w{0,20}Random\w{0,40}|Reshape|SameWorkerRecvDone|ScratchBuffer|Sign|Sub|Transpose|\w{0,30}TruncatedNormal\w{0,20}|Var\w*Op|ZerosLike)$/;
 /** A swing of the demand counts as a step if it is this share of the deepest fall. */
 const STEP_SWING = 0.4;
 

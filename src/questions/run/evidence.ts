@@ -4,8 +4,9 @@ import { badInput, badOption, located } from "../../base/errors.js";
 import type { PassedOver } from "../../base/passed-over.js";
 import { ANY_SIZE, holds } from "../../base/range.js";
 import { formatBytes, plural, roundUpTo } from "../../base/units.js";
-import { familyOf, resolveSettings } from "../../families/families.js";
+import { familyOf, resolveSettings, withInference } from "../../families/families.js";
 import { namesIn, phraseOf } from "../../families/settings.js";
+import type { CardReadings } from "../../model/card.js";
 import type { SettingChoices } from "../../model/family.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import { NO_FACTS, type Trace } from "../../model/trace.js";
@@ -34,12 +35,20 @@ export interface EvidenceOptions {
 /** A snapshot, and where it and the retries that repeat it stand. Of one that was not kept, there is only the report. */
 export type Sighting = { places: Place[] } & ({ snapshot: Snapshot } | { snapshot: null; report: Report });
 
+interface Found {
+  traces: readonly Trace[];
+  remark?: string;
+  card?: CardReadings;
+}
+
 /** All that was read from the files of one run, as it was read. */
 export class Evidence {
   readonly sightings: Sighting[] = [];
   readonly traces: { input: number; trace: Trace }[] = [];
   /** The names of the files, in the order in which they were read. */
   readonly files: string[] = [];
+  /** What each of them states of the GPU. */
+  private readonly cards: CardReadings[] = [];
   readonly remarks: string[] = [];
   readonly passedOver: PassedOver[] = [];
   /** The allocators that have traces, and how many snapshots there were, with those that the user did not ask for. */
@@ -76,14 +85,29 @@ export class Evidence {
     this.bySignature.set(signature, { sighting, teller });
   }
 
-  addContents(file: string, traces: readonly Trace[], remark?: string): void {
+  addContents(file: string, { traces, remark, card = {} }: Found): void {
     const input = this.files.push(file) - 1;
+    this.cards.push(card);
     if (remark) this.remarks.push(remark);
     for (const trace of traces) {
       const allocator = trace.allocator ?? this.given.allocator ?? null;
       this.allocators.push(allocator);
       if (this.isWanted(allocator)) this.traces.push({ input, trace: { ...trace, allocator } });
     }
+  }
+
+  /** Once all files are in, works out each trace's settings from its addresses and from what the others state. */
+  infer(): void {
+    for (const each of this.traces) each.trace = withInference(each.trace, this.cardOf(each.input));
+  }
+
+  cardOf(input: number): CardReadings {
+    return Object.assign({}, ...this.cards.filter((_, teller) => this.mayTell(teller, input)));
+  }
+
+  /** Whether one file may be of the same run as another. Among reruns, one that has traces tells only of its own. */
+  mayTell(teller: number, input: number): boolean {
+    return teller === input || !this.options.hasReruns || !this.traces.some((each) => each.input === teller);
   }
 
   private isWanted(allocator: string | null): boolean {

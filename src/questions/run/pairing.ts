@@ -1,7 +1,8 @@
 import { groupBy, present, sumOf } from "../../base/arrays.js";
 import { formatAddress, plural } from "../../base/units.js";
-import { withInference } from "../../families/families.js";
+import { isHostAllocator, withInference } from "../../families/families.js";
 import { pickSettings } from "../../families/settings.js";
+import { type Card, factsOf } from "../../model/card.js";
 import { splitIntoRegions } from "../../model/chunks.js";
 import { withFailedRequests } from "../../model/edit.js";
 import type { Snapshot } from "../../model/snapshot.js";
@@ -26,8 +27,8 @@ export interface Pairing {
 export function pairSnapshot(snapshot: Snapshot, all: readonly MomentFinder[]): Pairing {
   const finders = all.toSorted((a, b) => Number(b.isRecorded) - Number(a.isRecorded));
   const own = finders.filter(({ trace }) => trace.allocator?.endsWith(snapshot.allocator ?? "") ?? true);
-  // A file may have been converted under another name, and a moment that matches is proof enough.
-  for (const finder of own.length > 0 ? own : finders) {
+  // A file may have been converted under another name, and a moment that matches is proof enough, unless it is an empty pool.
+  for (const finder of own.length > 0 || !snapshot.bytesInUse ? own : finders) {
     const event = finder.find(snapshot);
     if (event === null) continue;
     const { trace } = finder;
@@ -44,6 +45,12 @@ export function pairSnapshot(snapshot: Snapshot, all: readonly MomentFinder[]): 
     () => false,
   );
   return { snapshot: { ...snapshot, framework: snapshot.framework ?? trace.framework }, trace, event: null };
+}
+
+/** A measured card wins over a size that a log's name for it suggests. */
+export function withCard(snapshot: Snapshot, card: Card): Snapshot {
+  const isHost = snapshot.clues.device === "host" || isHostAllocator(snapshot.allocator);
+  return isHost ? snapshot : { ...snapshot, clues: { ...snapshot.clues, ...factsOf(card) } };
 }
 
 /** A dump has no request and no limit. The log's report of the same moment has both. */
@@ -80,8 +87,8 @@ export function withFailures(trace: Trace, failures: readonly Pairing[]): Trace 
     settings: { ...pickSettings(stated), ...trace.settings },
     // If the device refused, all that it is known to give is the pool.
     assumedSettings: {
-      ...trace.assumedSettings,
       ...(reportOf(first).verdict === "growth-refused" && { deviceCapacity: first.poolBytes }),
+      ...trace.assumedSettings,
     },
   };
   if (trace.firstFailure !== null) return informed;

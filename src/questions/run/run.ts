@@ -5,7 +5,7 @@ import { noEvents, type Trace, withCautions } from "../../model/trace.js";
 import { isFailure, type Place, reportOf } from "../inspect/report.js";
 import { type Evidence, type Given, type OnNote, supposing } from "./evidence.js";
 import { MomentFinder } from "./moment-finder.js";
-import { dumpCompleter, type Pairing, pairSnapshot, withFailures } from "./pairing.js";
+import { dumpCompleter, type Pairing, pairSnapshot, withCard, withFailures } from "./pairing.js";
 import { hasDied, mainTrace } from "./trace-summary.js";
 
 /** A dump or a report, in its place in the run. */
@@ -37,15 +37,16 @@ export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
   const finders = evidence.traces.map(({ input, trace }) => ({ input, finder: new MomentFinder(trace) }));
   const kept = evidence.sightings.flatMap(({ snapshot, places }) => (snapshot ? { snapshot, places } : []));
   const completed = dumpCompleter(kept.map(({ snapshot }) => snapshot));
-  // Among reruns, a file that has traces tells only of its own.
-  const mayBeOf = (input: number, teller: number): boolean =>
-    input === teller || !evidence.options.hasReruns || !finders.some((each) => each.input === teller);
   const moments = kept.map(({ snapshot, places }): Moment => {
-    const own = finders.filter(({ input }) => mayBeOf(input, places[0].input));
-    const pairing = pairSnapshot(
+    const own = finders.filter(({ input }) => evidence.mayTell(places[0].input, input));
+    const found = pairSnapshot(
       completed(snapshot),
       own.map(({ finder }) => finder),
     );
+    const pairing = {
+      ...found,
+      snapshot: withCard(found.snapshot, found.trace?.card ?? evidence.cardOf(places[0].input)),
+    };
     // Beside its trace, a limit asks for a simulation, and the report stays what happened.
     const limit = pairing.trace && rangeOf(pairing.snapshot, "limit") ? undefined : given.limit;
     return { ...pairing, places, supposed: supposing(pairing.snapshot, { ...given, limit }) };
@@ -55,7 +56,9 @@ export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
   const traces = evidence.traces.map(({ input, trace }): RunTrace => {
     const failures = failed.filter((each) => each.trace === trace);
     // A failure of an allocator that has no trace ended the run all the same.
-    const told = isPlaced ? failures : failed.filter(({ places }) => mayBeOf(input, places[0].input));
+    const told = isPlaced
+      ? failures
+      : failed.filter(({ places }) => evidence.mayTell(places[0].input, input));
     // Dumps count only where no log tells of the same run.
     const logged = told.filter(({ snapshot }) => snapshot.source === "log");
     const attempts = (logged.length > 0 ? logged : told).flatMap((each) =>

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 
+from bfc_sim_card import total_and_free
 from bfc_sim_room import HeapGrowth, bytes_left, rows_of
 from bfc_sim_signals import LastChance
 
@@ -22,10 +23,14 @@ WRITING_COST = 5
 SPARE_BYTES = 2**28
 
 
+def write_line(*words):
+    with contextlib.suppress(OSError), open(PROGRESS, "a", encoding="utf-8", errors="replace") as progress:
+        print(*words, file=progress)
+
+
 def note(framework, what):
     """Tells bfc-sim how far the recording has got, since the process may be killed at any time."""
-    with contextlib.suppress(OSError), open(PROGRESS, "a", encoding="utf-8", errors="replace") as progress:
-        print(f"{framework}-{os.getpid()}", *what.split(), file=progress)
+    write_line(f"{framework}-{os.getpid()}", *what.split())
 
 
 def profilers_running():
@@ -134,6 +139,9 @@ class Recording:
             try:
                 self.stop_profiler()
                 note(self.framework, why)
+                card = total_and_free()
+                if card:
+                    write_line("card", *card)
             except Exception as error:
                 note(self.framework, f"failed {error}")
             self.owner = None

@@ -5,6 +5,7 @@ import { ALLOC } from "../../../model/events.js";
 import type { Trace } from "../../../model/trace.js";
 import type { Settings } from "../../settings.js";
 import { firstSizes, underRules } from "../settings/reconcile.js";
+import { releaseHas } from "../settings/releases.js";
 import { CUDA_GRAIN } from "../settings/table.js";
 import { isHostTarget } from "../settings/targets.js";
 import { type Termed, withTerms } from "./infer-terms.js";
@@ -15,10 +16,11 @@ export interface Candidate extends Termed {
 }
 
 /** Whether JAX 0.11 or later may have made a recording. */
-export function mayHaveEnds({ settings, framework, allocator }: Trace): boolean {
+export function mayHaveEnds(trace: Trace): boolean {
+  const { settings, allocator } = trace;
   if (settings.rules !== undefined) return settings.rules !== "classic";
   return (
-    framework !== "tensorflow" &&
+    releaseHas(trace, "ends") !== false &&
     !isHostTarget(allocator) &&
     !settings.timingCounter &&
     !settings.garbageCollection

@@ -1,15 +1,25 @@
 import type { Device } from "../../../allocator/device.js";
 import { sumOf } from "../../../base/arrays.js";
 import type { Extent } from "../../../base/extents.js";
-import { MiB } from "../../../base/units.js";
+import { MiB, roundUpTo } from "../../../base/units.js";
+import type { TraceFacts } from "../../../model/trace.js";
 import type { Settings } from "../../settings.js";
 import { firstSizes, growsAtOneEnd, underRules } from "../settings/reconcile.js";
+import { releaseHas } from "../settings/releases.js";
+import { CUDA_GRAIN } from "../settings/table.js";
+import { isHostTarget } from "../settings/targets.js";
 
 /** What the recording says of the request being replayed. */
 export type RecordedOutcome = number | "failed" | "unknown";
 
 const FALLBACK_BASE = 0x7f0000000000;
 const FALLBACK_GAP = 2 * MiB;
+
+/** A recent JAX gives its pool whole grains of the card, which shows once the allocator backs off. */
+export function pageOf(trace: TraceFacts, { limit }: Settings): number {
+  const rounds = releaseHas(trace, "wholeGrains") && !isHostTarget(trace.allocator);
+  return rounds && limit % CUDA_GRAIN === 0 ? CUDA_GRAIN : 1;
+}
 
 /**
  * Puts regions where the real device did. Profiles do not list them, but the request that makes
@@ -25,20 +35,30 @@ export class RecordedDevice implements Device {
   /** Whether a new region, or the request that it was for, began in an older one or at its end. Only then can regions join. */
   hasMetOlderRegion = false;
   hasUnmapped = false;
+  /** Whether a region was given only after a larger one was refused; and every region that was given. */
+  hasBackedOff = false;
+  readonly given: Extent[] = [];
+  sizeGiven = 0;
+  private readonly refusedSizes: Set<number>;
+  /** The driver maps whole multiples of this. */
+  private readonly page: number;
   private readonly outcome: () => RecordedOutcome;
   private readonly listed: readonly Extent[];
   private listedUsed = 0;
   private mapped: { start: number; end: number }[] = [];
 
-  constructor(settings: Settings, listed: readonly Extent[], outcome: () => RecordedOutcome) {
-    this.listed = listed;
+  constructor(settings: Settings, trace: TraceFacts, outcome: () => RecordedOutcome) {
+    this.listed = trace.recordedRegions;
+    this.refusedSizes = new Set(this.listed.length === 0 ? trace.card.refusedSizes : []);
+    this.page = pageOf(trace, settings);
     this.coalesce = underRules(settings).joinRegions;
     this.grain = firstSizes(settings).grain;
     this.isOneRange = growsAtOneEnd(settings);
     this.outcome = outcome;
   }
 
-  map(bytes: number): number | null {
+  map(asked: number): number | null {
+    const bytes = roundUpTo(asked, this.page);
     const outcome = this.outcome();
     if (typeof outcome === "number") this.noteStart(outcome);
     const next: Extent | undefined = this.listed[this.listedUsed];
@@ -51,8 +71,8 @@ export class RecordedDevice implements Device {
     if (next?.size === bytes) {
       start = next.address;
       this.listedUsed++;
-    } else if (next?.address === start && next.size < bytes) {
-      // The real device refused this much, and the allocator backed off.
+    } else if ((next?.address === start && next.size < bytes) || this.refusedSizes.has(asked)) {
+      this.hasBackedOff = true;
       return null;
     }
     // Once a replay has strayed from the recording, the recorded address may be taken.
@@ -62,6 +82,8 @@ export class RecordedDevice implements Device {
     if (start + bytes > Number.MAX_SAFE_INTEGER) return null;
     this.noteStart(start);
     this.mapped.push({ start, end: start + bytes });
+    this.given.push({ address: start, size: bytes });
+    this.sizeGiven = bytes;
     return start;
   }
 

@@ -66,7 +66,7 @@ export class Simulation implements Replayer, AllocatorState {
     const { name = trace.allocator ?? DEFAULT_NAME, observer } = options;
     this.onFailure = options.onFailure;
     if (options.followsRecording)
-      this.recordedDevice = new RecordedDevice(settings, trace.recordedRegions, () => this.recordedOutcome());
+      this.recordedDevice = new RecordedDevice(settings, trace, () => this.recordedOutcome());
     const layout = options.followsRecording
       ? trace.start?.layout
       : trace.start && !options.device
@@ -223,9 +223,9 @@ export class Simulation implements Replayer, AllocatorState {
     this[ENGINE].free(chunk);
   }
 
-  /** Notes that the latest request got nothing. That is no failure if it asked for nothing. */
+  /** Notes that the latest request got nothing. That is no failure if it needed nothing. */
   private refused(): boolean {
-    const bytes = this.batch.bytes[this.index];
+    const bytes = this.batch.needed(this.index);
     if (bytes > 0)
       this.noteFailure(this.events - 1, bytes, this[ENGINE].labels.text(this.batch.op[this.index]) ?? null);
     return bytes > 0;

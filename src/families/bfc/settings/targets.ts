@@ -3,13 +3,7 @@ import { badOption } from "../../../base/errors.js";
 import { GiB, MiB } from "../../../base/units.js";
 import type { Framework, Recorder } from "../../../model/recorder.js";
 import { namesIn, pickSettings, SETTING_NAMES, type SettingName, type Settings } from "../../settings.js";
-import {
-  jaxGpuLines,
-  type LineContext,
-  type Lines,
-  tensorflowGpuLines,
-  UNTESTED_ON_GPU,
-} from "../wording/gpu-lines.js";
+import { jaxGpuLines, type LineContext, type Lines, tensorflowGpuLines } from "../wording/gpu-lines.js";
 import { CUDA_GRAIN, DEFAULT_SETTINGS } from "./table.js";
 
 /** What a user runs: one framework's allocator, for one kind of memory. */
@@ -26,6 +20,7 @@ export interface Target {
   lines(settings: Partial<Settings>, context: LineContext): Lines;
 }
 
+export const HOST_DEFAULT_LIMIT = 64 * GiB;
 const GROWS_AND_KEEPS = { allowGrowth: true, garbageCollection: false };
 
 /** An allocator of host memory always grows and never collects. One variable sets its limit, in `unit` bytes. */
@@ -35,18 +30,17 @@ function hostTarget(
   name: RegExp,
   limitVariable: string,
   unit: number,
-  isTested = true,
 ): Target {
   return {
     title,
     framework,
     host: { name, limitVariable },
-    defaults: { ...GROWS_AND_KEEPS, limit: 64 * GiB },
+    defaults: { ...GROWS_AND_KEEPS, limit: HOST_DEFAULT_LIMIT },
     changeable: ["limit"],
     lines: ({ limit }) => ({
       lines: limit === undefined ? [] : [`export ${limitVariable}=${Math.ceil(limit / unit)}`],
       cautions: [],
-      notes: isTested ? [] : [UNTESTED_ON_GPU],
+      notes: [],
     }),
   };
 }
@@ -75,7 +69,6 @@ export const TARGETS = {
     /^xla\w*_host_bfc$/i,
     "XLA_PJRT_GPU_HOST_MEMORY_LIMIT_GB",
     GiB,
-    false,
   ),
   "tf-pinned": hostTarget(
     "TensorFlow's pinned host memory",
@@ -83,7 +76,6 @@ export const TARGETS = {
     /_host_bfc$/i,
     "TF_GPU_HOST_MEM_LIMIT_IN_MB",
     MiB,
-    false,
   ),
   "tf-onednn": hostTarget("TensorFlow's oneDNN allocator", "tensorflow", /mkl/i, "TF_MKL_ALLOC_MAX_BYTES", 1),
   "tf-cpu": hostTarget("TensorFlow's CPU allocator", "tensorflow", /cpu/i, "TF_CPU_BFC_MEM_LIMIT_IN_MB", MiB),

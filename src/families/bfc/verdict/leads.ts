@@ -1,11 +1,14 @@
 import { ANY_SIZE } from "../../../base/range.js";
-import { GiB } from "../../../base/units.js";
+import { GiB, MiB } from "../../../base/units.js";
+import { isShared } from "../../../model/card.js";
 import type { Lead } from "../../../model/cause.js";
 import { pilesOf, rangeOf, type Snapshot } from "../../../model/snapshot.js";
+import { isLimitLessReserve, reserveOf } from "../settings/reserve.js";
 import { isHostTarget } from "../settings/targets.js";
 
 /** No GPU has this much memory. */
 const BEYOND_ANY_GPU = 512 * GiB;
+const BELOW_ANY_GPU = 512 * MiB;
 const BEYOND_MOST_HOSTS = 8192 * GiB;
 /** XLA's compiler gives itself this share of what a program's inputs and outputs leave. */
 const COMPILER_SHARE = 0.95;
@@ -24,7 +27,18 @@ export type LeadId = Exclude<Lead["id"], "leak">;
 const LEADS: Record<LeadId, (snapshot: Snapshot) => boolean> = {
   "not-bfc": ({ clues }) => clues.otherAllocator !== undefined,
   "impossible-request": isImpossible,
+  "card-full": ({ clues }) => clues.isCardFull === true,
   "other-process": wasTakenAtStart,
+  "card-too-small": (snapshot) =>
+    limitOf(snapshot) > (snapshot.clues.deviceBytes ?? Infinity) + 2 * MiB &&
+    snapshot.clues.freeForPool !== undefined &&
+    !isShared(snapshot.clues),
+  "held-back": isHeldBack,
+  cap: (snapshot) =>
+    limitOf(snapshot) < (snapshot.clues.freeForPool ?? 0) / 2 &&
+    !wasTakenAtStart(snapshot) &&
+    !isHeldBack(snapshot) &&
+    !hasPile(snapshot),
   "program-too-large": (snapshot) =>
     isProgramOverLimit(snapshot) || (snapshot.clues.argumentBytes ?? snapshot.clues.compiler) !== undefined,
   "piling-up": hasPile,
@@ -59,6 +73,11 @@ export function isOnHost({ allocator, clues }: Snapshot): boolean {
   return allocator === null ? clues.device === "host" : isHostTarget(allocator);
 }
 
+/** No tensor that anyone meant has an exabyte, so the size was never set, or it overflowed. */
+export function isGarbage(snapshot: Snapshot): boolean {
+  return leastRequest(snapshot) > 2 ** 56;
+}
+
 function isImpossible(snapshot: Snapshot): boolean {
   return (
     leastRequest(snapshot) > (isOnHost(snapshot) ? BEYOND_MOST_HOSTS : BEYOND_ANY_GPU) &&
@@ -78,12 +97,31 @@ function isOverBudget({ request, isLimitSupposed, clues: { compiler } }: Snapsho
   );
 }
 
+/** The limit that the run had; NaN where it is unknown, or only supposed. */
+function limitOf(snapshot: Snapshot): number {
+  const isOwn = snapshot.source !== "simulation" && !snapshot.isLimitSupposed;
+  return (isOwn ? rangeOf(snapshot, "limit")?.[0] : null) ?? Number.NaN;
+}
+
 function wasTakenAtStart(snapshot: Snapshot): boolean {
-  const { deviceBytes, freeAtStart, isLimitFromFreeMemory = false } = snapshot.clues;
-  if (deviceBytes !== undefined && freeAtStart !== undefined) return freeAtStart < deviceBytes / 2;
-  // TensorFlow takes nearly all that is free, unless the program sets a limit.
-  const [, limit] = rangeOf(snapshot, "limit") ?? ANY_SIZE;
-  return isLimitFromFreeMemory && limit < (deviceBytes === undefined ? GiB : deviceBytes / 2);
+  const { deviceBytes, freeForPool, isLimitFromFreeMemory = false } = snapshot.clues;
+  if (deviceBytes !== undefined && freeForPool !== undefined) return freeForPool < deviceBytes / 2;
+  const limit = limitOf(snapshot);
+  // TensorFlow takes all that is free but its reserve, unless the program sets a limit.
+  if (isLimitFromFreeMemory && deviceBytes !== undefined)
+    return limit + (reserveOf(snapshot.clues) ?? 0) < deviceBytes / 2;
+  if (isLimitFromFreeMemory) return limit < GiB && !isHeldBack(snapshot);
+  const isShort = leastRequest(snapshot) + (rangeOf(snapshot, "bytesInUse")?.[0] ?? 0) > limit;
+  const isGpu = /GPU_\d/i.test(snapshot.allocator ?? "");
+  return isGpu && deviceBytes === undefined && limit < BELOW_ANY_GPU && isShort && !hasPile(snapshot);
+}
+
+/** Whether TensorFlow's reserve may be a large part of what the job lacked. */
+function isHeldBack(snapshot: Snapshot): boolean {
+  const [limit, { clues }] = [limitOf(snapshot), snapshot];
+  const isLarge = (reserveOf(clues) ?? 0) > limit / 2;
+  const isTaken = limit + (reserveOf(clues) ?? 0) < (clues.deviceBytes ?? 0) / 2;
+  return isLarge && !isTaken && isLimitLessReserve(limit, clues) !== false;
 }
 
 export function isProgramOverLimit(snapshot: Snapshot): boolean {

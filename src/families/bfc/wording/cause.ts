@@ -3,11 +3,12 @@ import type { PoolEnd } from "../../../allocator/xla/rules.js";
 import { present, sumOf } from "../../../base/arrays.js";
 import { exactly, formatRange, middleOf, minus, overlap, type Range } from "../../../base/range.js";
 import { formatBytes, formatCount, formatPercent, plural } from "../../../base/units.js";
+import { isShared } from "../../../model/card.js";
 import type { Cause, Verdict } from "../../../model/cause.js";
 import { type ChunkView, largestFreeChunk } from "../../../model/chunks.js";
 import { BAR_WIDTH, EMPTY_POOL_BAR } from "../../../model/occupancy.js";
 import { rangeOf, type Snapshot } from "../../../model/snapshot.js";
-import { isOnHost, type LeadId } from "../verdict/leads.js";
+import { isGarbage, isOnHost, type LeadId } from "../verdict/leads.js";
 import {
   freeInPool,
   isBareState,
@@ -40,11 +41,12 @@ export function inWords(
   const sentences = [
     ...leads.map(({ text }) => text),
     ...requestText(snapshot),
-    ...FIGURES[verdict](snapshot),
+    ...(isGarbage(snapshot) ? [] : FIGURES[verdict](snapshot)),
     isPaddingACure &&
       `Live chunks held ${formatRange(snapshot.padding as Range)} of padding, without which it would have fitted.`,
     snapshot.clues.refusal === "earlier" &&
       verdict !== "growth-refused" &&
+      isShared(snapshot.clues) === null &&
       "The device had refused to let the pool grow earlier, so something else may hold part of it.",
   ];
   const headline = headlineOf(snapshot, verdict, judgement.leads[0]);
@@ -61,7 +63,8 @@ function headlineOf(snapshot: Snapshot, verdict: Verdict, lead: LeadId | undefin
     return "Fragmentation: the limit had room, but this end of the pool cannot grow";
   if (verdict === "fragmentation" && ![null, snapshot.requestEnd].includes(onlyEndThatFits(snapshot)))
     return "Fragmentation: enough memory was free, but at the other end of the pool";
-  if (verdict !== "unknown") return HEADLINES[verdict];
+  if (verdict !== "unknown" && lead !== "impossible-request" && lead !== "card-full")
+    return HEADLINES[verdict];
   if (lead) return `Out of memory${LEAD_WORDING[lead].headline}`;
   return `Out of memory${snapshot.request ? `: a request for ${formatRange(snapshot.request)} failed` : ""}`;
 }
@@ -69,7 +72,7 @@ function headlineOf(snapshot: Snapshot, verdict: Verdict, lead: LeadId | undefin
 function requestText({
   request,
   op,
-  clues: { tensor, copy, temporaryBytes, programBytes },
+  clues: { tensor, copy, input, isWorkspace, temporaryBytes, programBytes },
 }: Snapshot): Sentence[] {
   const by = op === null ? "" : `, by ${op}`;
   const shape =
@@ -78,7 +81,13 @@ function requestText({
     tensor &&
     `${shape}${by}: ${plural(tensor.elements, "element")}${tensor.dtype ? "" : `, which is ${formatBytes(4 * tensor.elements)} if they are float32`}`;
   return [
-    copy && !tensor && "The message is an out-of-memory error: the target of a copy got no memory.",
+    copy === "input"
+      ? "An input was being copied to the device, and got no memory."
+      : copy && !tensor && "The message is an out-of-memory error: the target of a copy got no memory.",
+    isWorkspace && "The pool had no room for a convolution's workspace.",
+    input &&
+      !request &&
+      `${op ?? "The op"} works element by element, so its output is likely as large as the layer's input: ${formatBytes(input.bytes)}, a ${input.dtype} tensor of shape [${input.shape.join(",")}].`,
     request
       ? `The request was for ${formatRange(request)}${shape ? `, ${shape}` : ""}${by}.`
       : guess && `The request was for ${guess}.`,
@@ -127,9 +136,12 @@ const FIGURES: Record<Verdict, (snapshot: Snapshot) => Sentence[]> = {
     const source = isOnHost(snapshot)
       ? "the machine for more of its RAM, not of the GPU's memory"
       : "the device for a new region";
-    const why = pool
-      ? "Something else held that memory."
-      : "It has less than that, or the memory was taken already.";
+    const why =
+      isShared(snapshot.clues) === false
+        ? "The card has no more."
+        : pool
+          ? "Something else held that memory."
+          : "It has less than that, or the memory was taken already.";
     return [`${allowed} allocator asked ${source}, and was refused. ${why}`];
   },
   fragmentation: fragmentationText,
@@ -216,7 +228,7 @@ function whatIsKnown(snapshot: Snapshot): Sentence[] {
     missing.length === 0
       ? "The figures are too rough to tell one cause from another."
       : `The ${source === "log" ? "text" : "dump"} does not give ${list}.`;
-  return [share, present(known)[0], !clues.otherAllocator && lack];
+  return [share, present(known)[0], !clues.otherAllocator && !clues.isCardFull && lack];
 }
 
 /** A cell is `_` only if all of it is free, and a free chunk can reach into the cell at each end of a run. */

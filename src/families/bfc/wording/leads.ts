@@ -2,7 +2,8 @@ import { ANY_SIZE, formatRange } from "../../../base/range.js";
 import { formatBytes, formatPercent, plural } from "../../../base/units.js";
 import type { OtherAllocator } from "../../../model/clues.js";
 import { pilesOf, rangeOf, type Snapshot, type Total } from "../../../model/snapshot.js";
-import { isOnHost, isProgramOverLimit, type LeadId, leastRequest } from "../verdict/leads.js";
+import { RESERVE_APPLIES_FROM, RESERVE_VARIABLE, reserveOf } from "../settings/reserve.js";
+import { isGarbage, isOnHost, isProgramOverLimit, type LeadId, leastRequest } from "../verdict/leads.js";
 
 const NOT_BFC: Record<OtherAllocator, string> = {
   "cuda-async": "The allocator in use is cuda_malloc_async, not BFC",
@@ -27,17 +28,52 @@ export const LEAD_WORDING: Record<LeadId, { headline: string; text(snapshot: Sna
   },
   "impossible-request": {
     headline: ": the request is impossibly large",
-    text: (snapshot) =>
-      `${isOnHost(snapshot) ? "Hardly any machine" : "No GPU"} has ${snapshot.request ? formatRange(snapshot.request) : `${formatBytes(leastRequest(snapshot))}, which is the least that it can take`}.`,
+    text(snapshot) {
+      const size = snapshot.request
+        ? formatRange(snapshot.request)
+        : `${formatBytes(leastRequest(snapshot))}, which is the least that it can take`;
+      if (isGarbage(snapshot))
+        return `No machine has ${size}. Such a size is garbage, and no shortage of memory.`;
+      return `${isOnHost(snapshot) ? "Hardly any machine" : "No GPU"} has ${size}.`;
+    },
+  },
+  "card-full": {
+    headline: ": the card is full outside the pool",
+    text: () =>
+      "The driver had no memory for a kernel, a constant or a command buffer. Those lie outside the pool, so a larger pool makes it worse.",
   },
   "other-process": {
     headline: ": the job got only a small part of the GPU",
     text(snapshot) {
-      const { deviceBytes, freeAtStart } = snapshot.clues;
-      return deviceBytes !== undefined && freeAtStart !== undefined
-        ? `Only ${formatBytes(freeAtStart)} of the GPU's ${formatBytes(deviceBytes)} was free at the start, so another process holds the rest.`
-        : `TensorFlow got only ${totalText(snapshot, "limit")} of the GPU at the start. Unless the program set that limit, another process holds the rest.`;
+      const { deviceBytes, freeForPool, isLimitFromFreeMemory } = snapshot.clues;
+      const limit = totalText(snapshot, "limit");
+      if (deviceBytes !== undefined && freeForPool !== undefined)
+        return `Only ${formatBytes(freeForPool)} of the GPU's ${formatBytes(deviceBytes)} was free for the pool, so another process holds the rest.`;
+      return isLimitFromFreeMemory
+        ? `TensorFlow got only ${limit} of the GPU at the start. Unless the program set that limit, another process holds the rest.`
+        : `The limit of ${limit} is far below any GPU's memory, so a cap is set, or another process holds the card.`;
     },
+  },
+  "card-too-small": {
+    headline: ": the card is smaller than the limit",
+    text: (snapshot) =>
+      `The card is too small for the limit of ${totalText(snapshot, "limit")}: it has ${formatBytes(snapshot.clues.deviceBytes ?? 0)}.`,
+  },
+  "held-back": {
+    headline: ": TensorFlow holds back much of the card",
+    text(snapshot) {
+      const { clues } = snapshot;
+      const where =
+        clues.freeForPool === undefined
+          ? `Where ${formatBytes(RESERVE_APPLIES_FROM)} or more is free, it`
+          : "It";
+      return `TensorFlow took ${totalText(snapshot, "limit")}. ${where} holds back ${formatBytes(reserveOf(clues) ?? 0)} of the card for its libraries, unless ${RESERVE_VARIABLE} says otherwise.`;
+    },
+  },
+  cap: {
+    headline: ": the limit is far below what the card has",
+    text: (snapshot) =>
+      `The limit was ${totalText(snapshot, "limit")}, where the card had ${formatBytes(snapshot.clues.freeForPool ?? 0)} free for the pool.`,
   },
   "program-too-large": {
     headline: ": a compiled program is too large",

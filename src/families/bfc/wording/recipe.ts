@@ -1,8 +1,9 @@
+import { factsOf, type KnownCard } from "../../../model/card.js";
 import type { Recipe, SettingChoices } from "../../../model/family.js";
 import type { TraceFacts } from "../../../model/trace.js";
 import { phraseOf, pickSettings, type SettingName, type Settings } from "../../settings.js";
 import { growsAtOneEnd, underRules } from "../settings/reconcile.js";
-import { type Resolved, resolve } from "../settings/resolve.js";
+import { resolve } from "../settings/resolve.js";
 import { JAX_DEFAULT_SHARE } from "../settings/table.js";
 import {
   canChange,
@@ -13,22 +14,33 @@ import {
   type Target,
   type TargetName,
 } from "../settings/targets.js";
+import { isPlatformPool } from "./gpu-lines.js";
 
-/** The memory of the GPU, if anything shows it. */
-function deviceBytesOf(trace: TraceFacts, { settings, sources }: Resolved): number | null {
-  if (settings.deviceCapacity !== null && sources.deviceCapacity !== "assumed")
-    return settings.deviceCapacity;
+/** The user's word comes first, then what the run states, and then a guess. */
+export function cardUnder(trace: TraceFacts, choices: SettingChoices): KnownCard {
+  const { settings, sources, targets } = resolve(trace, choices);
+  const { deviceCapacity: capacity } = settings;
+  if (capacity !== null && sources.deviceCapacity !== "assumed")
+    return { deviceBytes: capacity, freeForPool: capacity };
+  if (TARGETS[targets[0]].host) return {};
+  // A device that refused is known to give no more than it gave.
+  const stated = factsOf({ ...trace.card, freeForPool: trace.card.freeForPool ?? capacity ?? undefined });
+  if (stated.deviceBytes !== undefined) return stated;
   // Only a limit that a GPU's own recording states says anything of that GPU.
   const isGpu = (trace.allocator ?? trace.framework) !== null && !isHostTarget(trace.allocator);
   const { limit } = trace.settings;
-  if (isGpu && limit) return limit / (growsAtOneEnd(resolve(trace, {}).settings) ? 1 : JAX_DEFAULT_SHARE);
-  return growsAtOneEnd(settings) && sources.limit !== "default" ? settings.limit : null;
+  const isWhole = growsAtOneEnd(resolve(trace, {}).settings) || isPlatformPool(trace.allocator);
+  const guess =
+    isGpu && limit
+      ? limit / (isWhole ? 1 : JAX_DEFAULT_SHARE)
+      : growsAtOneEnd(settings) && sources.limit !== "default" && settings.limit;
+  return guess && targets.includes("jax-gpu") ? { ...stated, deviceBytes: guess, isGuess: true } : stated;
 }
 
 /** The lines that make `changes`, and that give every other setting on which the result rests. */
 export function recipeFor(trace: TraceFacts, choices: SettingChoices, changes: Partial<Settings>): Recipe {
-  const resolved = resolve(trace, choices);
-  const [{ settings: base, targets }, deviceBytes] = [resolved, deviceBytesOf(trace, resolved)];
+  const [{ settings: base, sources, targets }, card] = [resolve(trace, choices), cardUnder(trace, choices)];
+  const recorded = { ...trace, limit: sources.limit === "default" ? undefined : base.limit };
   const settings = underRules({ ...base, ...changes });
   const recipe: Recipe = { tensorflow: [], jax: [], notes: [], cautions: [] };
   for (const name of targets) {
@@ -52,7 +64,8 @@ export function recipeFor(trace: TraceFacts, choices: SettingChoices, changes: P
     const { lines, cautions, notes } = target.lines(wanted, {
       allowGrowth: settings.allowGrowth,
       rules: settings.rules,
-      deviceBytes,
+      recorded,
+      card,
     });
     recipe[target.framework] = lines;
     recipe.notes.push(...cautions, ...notes);

@@ -1,23 +1,36 @@
 import { roomToGrow } from "../../../allocator/growth.js";
-import { present, sumOf } from "../../../base/arrays.js";
+import { present } from "../../../base/arrays.js";
 import { ANY_SIZE } from "../../../base/range.js";
-import { formatBytes, GiB } from "../../../base/units.js";
-import { type Tip, type Verdict, WHERE_LEAKS_ARE } from "../../../model/cause.js";
-import { splitIntoRegions } from "../../../model/chunks.js";
+import { formatBytes, MiB } from "../../../base/units.js";
+import { isShared } from "../../../model/card.js";
+import { type Tip, WHERE_LEAKS_ARE } from "../../../model/cause.js";
 import { FRAMEWORK_NAMES, type Framework } from "../../../model/recorder.js";
-import { pilesOf, rangeOf, type Snapshot } from "../../../model/snapshot.js";
+import { rangeOf, type Snapshot } from "../../../model/snapshot.js";
+import { isLimitLessReserve, RESERVE_VARIABLE, reserveOf } from "../settings/reserve.js";
 import { JAX_DEFAULT_SHARE } from "../settings/table.js";
-import { TARGETS, type Target, type TargetName } from "../settings/targets.js";
-import { isOnHost, type LeadId, leastRequest, mostMemory } from "../verdict/leads.js";
+import { HOST_DEFAULT_LIMIT, TARGETS, type TargetName } from "../settings/targets.js";
+import { isGarbage, isOnHost, type LeadId, leastRequest, mostMemory } from "../verdict/leads.js";
 import { type Judgement, wouldHaveGrown } from "../verdict/verdict.js";
+import { isPlatformPool, JAX_FRACTION, JAX_OTHER_FRACTION } from "./gpu-lines.js";
 
-/** What the tips are chosen by. */
-interface Case {
-  snapshot: Snapshot;
-  cause: Judgement;
-  /** Null for a GPU. */
-  host: Target["host"];
-}
+import {
+  type Case,
+  dominantSize,
+  emptyBytes,
+  hasFailed,
+  hasLargeProgram,
+  is,
+  isBfc,
+  isBug,
+  isCardFull,
+  isForWeights,
+  isGpuBfc,
+  isInOptimizer,
+  isNoLog,
+  lacksReport,
+  leads,
+  mayBeTemporaries,
+} from "./tip-cases.js";
 
 /** A tip's text for all, or for each framework that has such a setting. */
 type Text = string | Partial<Record<Framework, string>>;
@@ -27,46 +40,23 @@ interface Rule {
   text: Text | ((at: Case) => Text);
 }
 
-const leads = (id: LeadId) => (at: Case) => at.cause.leads.includes(id);
-const is = ({ cause }: Case, ...verdicts: Verdict[]): boolean => verdicts.includes(cause.verdict);
-const isNoLog = ({ snapshot }: Case): boolean => snapshot.source !== "log";
-const hasFailed = (at: Case): boolean => !is(at, "fits") && !(is(at, "unknown") && isNoLog(at));
-/** Whether it is TensorFlow's or JAX's own BFC, whose settings the tips name. */
-const isBfc = ({ snapshot: { clues } }: Case): boolean => !clues.otherAllocator && !clues.runtime;
-const isGpuBfc = (at: Case): boolean => isBfc(at) && !at.host;
-/** Whether a lead names a fault in the program, which no setting mends. A pile may be one step's activations, so it is none. */
-const isBug = leads("impossible-request");
-const isForWeights = ({ snapshot: { clues, op } }: Case): boolean =>
-  clues.copy === "weights" || Boolean(op?.includes("/Initializer/"));
-const lacksReport = (at: Case): boolean => is(at, "unknown") && !isNoLog(at) && isBfc(at);
+/** The share of the card that leaves a driver room, and the reserve in MiB that leaves TensorFlow's libraries room. */
+const [AMPLE_SHARE, SMALL_RESERVE] = [0.95, 400];
 
-/** XLA lists the buffers of whichever program failed, even a tiny one that only found the pool full. */
-function hasLargeProgram({ snapshot }: Case): boolean {
-  const { peakBuffers, programBytes } = snapshot.clues;
-  const limit = rangeOf(snapshot, "limit")?.[0];
-  const bytes = programBytes?.[1] ?? sumOf(peakBuffers ?? [], (buffer) => buffer.bytes);
-  return peakBuffers !== undefined && bytes >= (limit === undefined ? GiB / 2 : limit / 10);
-}
-
-/** The size of a live chunk that takes over half of a real GPU's limit; 0 if there is none. */
-function dominantSize({ snapshot }: Case): number {
-  const limit = mostMemory(snapshot);
-  if (limit < GiB || limit === Infinity) return 0;
-  const size = pilesOf(snapshot)[0]?.size ?? 0;
-  return size > limit / 2 ? size : 0;
-}
-
-/** Whether the job needs more than the whole GPU, if its limit was JAX's default share. */
-function outgrowsGpu({ snapshot }: Case): boolean {
-  const need = Math.max(leastRequest(snapshot), snapshot.clues.programBytes?.[0] ?? 0);
-  return need > (rangeOf(snapshot, "limit") ?? ANY_SIZE)[1] / JAX_DEFAULT_SHARE;
-}
-
-/** The bytes in regions that nothing keeps alive. */
-function emptyBytes({ snapshot: { complete, chunks } }: Case): number {
-  const regions = splitIntoRegions(complete && chunks ? chunks : []);
-  const empty = regions.filter((region) => regions.length > 1 && !region.some(({ inUse }) => inUse));
-  return sumOf(empty.flat(), ({ size }) => size);
+/** The card is known from a recording, and is otherwise guessed from JAX's default share. */
+function raiseFraction({ snapshot }: Case): string | undefined {
+  const { deviceBytes, programBytes } = snapshot.clues;
+  const [, limit] = rangeOf(snapshot, "limit") ?? ANY_SIZE;
+  const need = Math.max(leastRequest(snapshot), programBytes?.[0] ?? 0);
+  const raise = `${JAX_FRACTION}=${AMPLE_SHARE}, and unset ${JAX_OTHER_FRACTION}`;
+  if (isPlatformPool(snapshot.allocator)) return undefined;
+  if (deviceBytes !== undefined)
+    return limit < AMPLE_SHARE * deviceBytes && need < AMPLE_SHARE * deviceBytes
+      ? `Let the pool have more of the card: set ${raise}.`
+      : undefined;
+  return need > limit / JAX_DEFAULT_SHARE
+    ? `Raising ${JAX_FRACTION} is unlikely to be enough, unless it was set below its default of ${JAX_DEFAULT_SHARE}.`
+    : `JAX takes ${JAX_DEFAULT_SHARE} of the card by default. Unless you have raised that already, set ${raise}.`;
 }
 
 function preallocate(why: string): Text {
@@ -77,6 +67,8 @@ function preallocate(why: string): Text {
 }
 
 function holdLess(at: Case): Text {
+  if (isInOptimizer(at))
+    return "The request was inside the optimizer, for a tensor in the shape of a weight, so a smaller batch helps little. Shrink that layer, or use an optimizer that keeps less, such as plain SGD.";
   if (isForWeights(at))
     return "The request was for a model's weights, so the batch size plays no part. Hold fewer models at once, or a smaller one, or one in 16-bit floats.";
   const start = leads("piling-up")(at) ? "If they are one step's activations, hold" : "Hold";
@@ -87,13 +79,26 @@ function holdLess(at: Case): Text {
   return `${start} less at once: use smaller batches or inputs, ${otherWays}.`;
 }
 
+/** The leads that blame the limit, and not the size of a request. */
+const SMALL_LIMIT_LEADS: LeadId[] = ["other-process", "held-back", "cap"];
+
 const FEED_BATCHES =
   "the data on the CPU and feed it in batches, with a generator or with a tf.data.Dataset made under tf.device('/CPU:0').";
 
 /** Every tip, in the order in which they are given: the real cause, then cures, and then how to learn more. */
 const TIPS = {
+  "lower-limit": {
+    when: isCardFull,
+    text: {
+      tensorflow:
+        "Leave the driver more room: set TF_FORCE_GPU_ALLOW_GROWTH=true, and run fewer processes on the card.",
+      jax: `Leave the driver more room: lower ${JAX_FRACTION}, and do not raise it. Or run fewer processes on the card, each with its share.`,
+    },
+  },
   "other-process": {
-    when: (at) => leads("other-process")(at) || (is(at, "growth-refused") && !isBug(at)),
+    when: (at) =>
+      leads("other-process")(at) ||
+      (hasFailed(at) && !isBug(at) && (isShared(at.snapshot.clues) ?? is(at, "growth-refused"))),
     text: ({ snapshot }) =>
       isOnHost(snapshot)
         ? "The machine itself was short of memory: look at other processes, and at any container's limit."
@@ -101,15 +106,35 @@ const TIPS = {
           ? "The message does not say whose memory ran out: the GPU's, or with the CPU provider the machine's RAM. Compare the request with what is free there, and look for other sessions and processes."
           : "Look for another process on the GPU with nvidia-smi, such as an old notebook, and for other libraries in this one that take GPU memory.",
   },
+  "use-reserve": {
+    when: ({ snapshot, cause }) =>
+      cause.leads.includes("held-back") ||
+      (cause.leads.length === 0 &&
+        cause.shortBy !== null &&
+        cause.shortBy < (reserveOf(snapshot.clues) ?? 0) - SMALL_RESERVE * MiB &&
+        isLimitLessReserve(snapshot.limit ?? 0, snapshot.clues) !== false),
+    text: {
+      tensorflow: `Unless the program sets a memory_limit, ${RESERVE_VARIABLE}=${SMALL_RESERVE} gives the pool most of what TensorFlow holds back.`,
+    },
+  },
+  "leave-platform": {
+    when: (at) => hasFailed(at) && isPlatformPool(at.snapshot.allocator),
+    text: {
+      jax: "Unset XLA_PYTHON_CLIENT_ALLOCATOR. In this release its value platform gives a BFC pool that grows, which fragments sooner.",
+    },
+  },
   "check-shape": {
     when: (at) =>
       leads("impossible-request")(at) ||
       (hasFailed(at) &&
-        leastRequest(at.snapshot) > mostMemory(at.snapshot) &&
-        !leads("other-process")(at) &&
+        leastRequest(at.snapshot) > Math.max(mostMemory(at.snapshot), at.host ? HOST_DEFAULT_LIMIT : 0) &&
+        !at.cause.leads.some((id) => SMALL_LIMIT_LEADS.includes(id)) &&
         !at.snapshot.clues.temporaryBytes &&
         !leads("whole-array")(at)),
-    text: "One request is larger than all the memory, so running again will not help. Check the tensor's shape: look for an unintended broadcast or vmap, or for a whole data set where a batch was meant.",
+    text: ({ snapshot, cause }) =>
+      isGarbage(snapshot)
+        ? `No setting helps. Look for a length that is negative or overflows. If the size differs from run to run, the fault is in ${snapshot.clues.runtime === "onnxruntime" ? "the execution provider" : "the op itself"}: try another release of it.`
+        : `One request is larger than all the memory, so running again will not help. ${mayBeTemporaries(snapshot) && !cause.leads.includes("impossible-request") ? "In a compiled program it may be the one buffer for all temporaries, which a smaller batch or recomputing shrinks. Otherwise look" : "Check the tensor's shape: look"} for an unintended broadcast or vmap, or for a whole data set where a batch was meant.`,
   },
   "find-leak": {
     when: leads("piling-up"),
@@ -139,6 +164,7 @@ const TIPS = {
       is(at, "growth-refused") &&
       isGpuBfc(at) &&
       at.snapshot.settings.allowGrowth !== false &&
+      !isBug(at) &&
       !at.snapshot.isTwoEnded,
     text: preallocate("so that nothing else can take the memory first"),
   },
@@ -174,7 +200,7 @@ const TIPS = {
     text: {
       tensorflow:
         "TF_GPU_ALLOCATOR=cuda_malloc_async replaces BFC with the driver's pool, which needs no single large hole.",
-      jax: "XLA_PYTHON_CLIENT_ALLOCATOR=platform replaces BFC and gives memory back at each free, at a cost in speed.",
+      jax: "XLA_PYTHON_CLIENT_ALLOCATOR=cuda_async replaces BFC with the driver's pool, which needs no single large hole.",
     },
   },
   "arena-limit": {
@@ -190,6 +216,7 @@ const TIPS = {
       hasFailed(at) &&
       !is(at, "fragmentation") &&
       !isBug(at) &&
+      !isCardFull(at) &&
       !leads("whole-array")(at) &&
       !leads("other-process")(at),
     text: holdLess,
@@ -200,16 +227,18 @@ const TIPS = {
       isBfc(at) &&
       !is(at, "growth-refused") &&
       !isBug(at) &&
+      !isCardFull(at) &&
+      !leads("card-too-small")(at) &&
+      !isShared(at.snapshot.clues) &&
       !(at.snapshot.isTwoEnded && at.snapshot.settings.allowGrowth),
     text: (at) =>
       at.host
         ? `This is host memory. If the machine has more, raise ${at.host.limitVariable}.`
         : {
-            tensorflow:
-              "If a memory_limit or per_process_gpu_memory_fraction is set, or another process held memory at the start, lift that.",
-            jax: outgrowsGpu(at)
-              ? `Raising XLA_PYTHON_CLIENT_MEM_FRACTION is unlikely to be enough, unless it was set below its default of ${JAX_DEFAULT_SHARE}.`
-              : `Raise XLA_PYTHON_CLIENT_MEM_FRACTION from its default of ${JAX_DEFAULT_SHARE}, to 0.95 for example.`,
+            tensorflow: leads("held-back")(at)
+              ? undefined
+              : "If a memory_limit or per_process_gpu_memory_fraction is set, raise it. If another process held memory at the start, stop that.",
+            jax: raiseFraction(at),
           },
   },
   "steady-sizes": {
@@ -220,7 +249,7 @@ const TIPS = {
     when: (at) => isGpuBfc(at) && at.cause.isPaddingACure,
     text: {
       tensorflow:
-        "With tf.compat.v1.Session only, a small gpu_options.experimental.internal_fragmentation_fraction, such as 0.001, pads less.",
+        "gpu_options.experimental.internal_fragmentation_fraction = 0.001 pads less. Set it in a tf.compat.v1.Session that is made before the first op, which then reaches Keras too. Any memory_limit must be in the same configuration.",
     },
   },
   "give-figures": {
@@ -247,11 +276,16 @@ const SIMULATED_TIPS: readonly TipId[] = [
   "collect",
   "pad-less",
   "one-end",
+  "raise-limit",
+  "use-reserve",
 ];
+/** No stand-in runs ONNX Runtime, or a JAX whose pool has two ends. */
+const UNTESTED_TIPS: readonly TipId[] = ["one-end", "arena-limit", "arena-growth"];
 const SETTING_TIPS: readonly TipId[] = [
   ...SIMULATED_TIPS,
   "other-allocator",
-  "raise-limit",
+  "leave-platform",
+  "lower-limit",
   "arena-limit",
   "arena-growth",
   "feed-batches",
@@ -277,13 +311,13 @@ export function tipsFor(
       typeof text === "string"
         ? [text]
         : frameworks
-            .filter((name) => name in text)
+            .filter((name) => text[name])
             .map((name) => `${frameworks.length > 1 ? `${FRAMEWORK_NAMES[name]}: ` : ""}${text[name]}`);
     return texts.map((each) => ({
       id,
       text: each,
       isSetting: SETTING_TIPS.includes(id) && id !== "feed-batches",
-      isUntested: SETTING_TIPS.includes(id) && at.host === null,
+      isUntested: UNTESTED_TIPS.includes(id),
     }));
   });
 }

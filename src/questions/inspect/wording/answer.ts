@@ -24,6 +24,9 @@ export interface Answer extends Pick<Outcome, "state" | "headline" | "explanatio
   cautions: string[];
 }
 
+/** More than a margin above the need. */
+const ROOMY = 1.2;
+
 export function answerOfReport(report: Report): Answer {
   const { verdict, headline, explanation, tips, peakBuffers, bytesInUse, complete } = report;
   const rows = peakBuffers.map(({ bytes, shape, source }) => ({
@@ -87,10 +90,15 @@ export function answerOfTrace(trace: TraceReport): Answer {
     trace.failures || trace.events > (remedies?.events ?? 0)
       ? "gets past this failure"
       : "runs the whole trace";
-  const fixes = present([...atSameLimit, higherLimit]).map((remedy, at) => ({
-    ...remedy,
-    title: `${at === 0 ? "Fix" : "Or"}: ${remedy.summary}. In ${trace.startsMidRun ? "an estimate" : "a replay"}, that ${reach}.`,
-  }));
+  // The rest of a job that died is unknown, so the fix that leaves it most room is the likeliest to last.
+  const isRoomy =
+    Boolean(trace.failures) && (higherLimit?.limitSet ?? 0) > ROOMY * (higherLimit?.changes.limit ?? 0);
+  const fixes = present(isRoomy ? [higherLimit, ...atSameLimit] : [...atSameLimit, higherLimit]).map(
+    (remedy, at) => ({
+      ...remedy,
+      title: `${at === 0 ? "Fix" : "Or"}: ${remedy.summary}. In ${trace.startsMidRun ? "an estimate" : "a replay"}, that ${reach}.`,
+    }),
+  );
   // A log's failure that the trace does not hold has holders of its own.
   const isElsewhere = outcome.failure?.traceEvent === null;
   const isSimulated = outcome.failure?.source === "simulation" && !(trace.isAsRecorded && trace.failures);

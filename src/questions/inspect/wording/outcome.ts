@@ -1,5 +1,6 @@
 import { formatBytes } from "../../../base/units.js";
 import { resolveSettings } from "../../../families/families.js";
+import { EARLIER_SCRATCH } from "../../../model/caveats.js";
 import type { SettingChoices } from "../../../model/family.js";
 import { bytesAtStart, type Trace } from "../../../model/trace.js";
 import { type Outcome, STATES, type Trial } from "../outcome.js";
@@ -31,6 +32,10 @@ export function outcomeOf(
     "earlier-peak": [
       `The earlier peak of ${formatBytes(trace.start?.earlierPeak ?? 0)} does not fit`,
       `The recorded part fits in ${limit}, but the profile states that more was in use before it starts.`,
+    ],
+    "earlier-peak-unknown": [
+      `The recorded part fits, but an earlier peak of ${formatBytes(trace.start?.earlierPeak ?? 0)} would not`,
+      `Each recorded request is served within ${limit}. ${EARLIER_SCRATCH}`,
     ],
     "none-recorded": [
       "No failure was recorded",

@@ -7,8 +7,13 @@ export const OBSTACLES: Record<string, string> = {
   "not-reproduced": "These settings do not fail in a simulation, so it cannot tell which others would help.",
 };
 
-export function sameLimitWords(summary: string, isCard: boolean): { summary: string; title: string } {
-  return { summary, title: `The same ${isCard ? "GPU" : "limit"} works with ${summary}` };
+export function sameLimitWords(
+  change: string,
+  isCard: boolean,
+  cap?: number,
+): { summary: string; title: string } {
+  const summary = cap === undefined ? change : `${change}, in the ${formatBytes(cap)} that the card can give`;
+  return { summary, title: `The same ${isCard || cap ? "GPU" : "limit"} works with ${summary}` };
 }
 
 export function higherLimitWords(limit: number, isCard: boolean): { summary: string; title: string } {

@@ -95,9 +95,11 @@ export class WireCursor {
 
   string(): string {
     const end = this.enter();
-    const { bytes } = this;
-    const length = end - this.position;
-    const start = this.advance(length);
+    return this.textAt({ start: this.advance(end - this.position), end });
+  }
+
+  textAt({ start, end }: { start: number; end: number }): string {
+    const [{ bytes }, length] = [this, end - start];
     let hash = length;
     for (let at = start; at < end; at++) hash = (Math.imul(hash, 31) + bytes[at]) & 0x3fffffff;
     const known = this.strings.get(hash);

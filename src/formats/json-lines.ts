@@ -2,6 +2,7 @@ import { badInput, messageOf, quote } from "../base/errors.js";
 import type { Format } from "./format.js";
 import { AT, EventRows } from "./rows/event-rows.js";
 import { addToHeader, rowOf } from "./rows/objects.js";
+import { isProgramKey } from "./rows/program-lines.js";
 import { forEachLine } from "./text-stream.js";
 
 const OWN_EVENT =
@@ -25,7 +26,7 @@ export const jsonLinesTrace: Format = {
       const object = objectOf(text);
       const row = rowOf(object);
       hasEvents ||= row[AT.event] + row[AT.id] + row[AT.bytes] !== "";
-      if (hasEvents) rows.add(row);
+      if (hasEvents && (row[AT.event] !== "" || !Object.keys(object).some(isProgramKey))) rows.add(row);
       else addToHeader(rows.header, object);
     });
     const trace = rows.build();

@@ -33,6 +33,7 @@ export interface TraceRow {
   failed?: boolean;
   alignment?: number;
   collective?: boolean;
+  optional?: boolean;
 }
 
 /** What a trace says besides its events. */
@@ -42,8 +43,8 @@ export interface TraceOptions extends Partial<Settings> {
   framework?: Framework | null;
 }
 
-/** The header of the trace that each result of `traceEvents` comes from. */
-const HEADERS = new WeakMap<object, object>();
+/** The trace that each result of `traceEvents` comes from. */
+const SOURCES = new WeakMap<object, Trace>();
 
 /**
  * Builds a trace from rows. Given the very result of `traceEvents`, it also keeps that trace's
@@ -61,7 +62,8 @@ export function createTrace(rows: Iterable<TraceRow>, options: TraceOptions = {}
 
   const out = new EventRows({ keepIds: true }, true);
   out.hint = "";
-  addToHeader(out.header, HEADERS.get(rows) ?? {});
+  const origin = SOURCES.get(rows);
+  if (origin) addToHeader(out.header, headerObject(origin));
   let number = 0;
   for (const row of rows) {
     try {
@@ -74,7 +76,7 @@ export function createTrace(rows: Iterable<TraceRow>, options: TraceOptions = {}
       throw located(error, `row ${number}`);
     }
   }
-  const trace = out.build();
+  const trace = { ...out.build(), ...(origin && { programs: origin.programs }) };
   // Options are a what-if where the rows come with settings of their own, and else say how the rows were recorded.
   if (namesIn(trace.settings).length > 0)
     return withChoices(withInference({ ...trace, allocator: allocator ?? trace.allocator }), choices);
@@ -95,6 +97,6 @@ export function traceEvents(trace: Trace): IterableIterator<TraceRow> {
       ) as unknown as TraceRow;
   }
   const result = rows();
-  HEADERS.set(result, headerObject(checkTrace(trace)));
+  SOURCES.set(result, checkTrace(trace));
   return result;
 }

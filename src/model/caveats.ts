@@ -6,8 +6,8 @@ export function caveats(trace: Trace, isAsRecorded = false): string[] {
   const notes = [...trace.notes];
   if (trace.firstFailure !== null) {
     notes.push(
-      `The recorded run failed after ${plural(trace.firstFailure, "event")}. What it would have needed beyond its ` +
-        "failed requests is not in the trace, so a setting that works here is only known to get that far.",
+      `The recorded run failed after ${plural(trace.firstFailure, "event")}. What it would have needed beyond ` +
+        `${trace.stillToCome ? "that step" : "its failed requests"} is not in the trace, so a setting that works here is only known to get that far.`,
     );
   }
   if (trace.start) notes.push(startText(trace.start, isAsRecorded));

@@ -1,6 +1,9 @@
+import { largestOf } from "../base/arrays.js";
 import { BfcError } from "../base/errors.js";
-import { EventBatch, FAILED_ALLOC } from "./events.js";
-import { withOrigins } from "./origin.js";
+import type { Labels } from "../base/labels.js";
+import { ALLOC, EventBatch, FAILED_ALLOC } from "./events.js";
+import { type TraceLabels, withOrigins } from "./origin.js";
+import type { Request } from "./program.js";
 import type { Trace } from "./trace.js";
 
 /** A request that failed once `after` events of a trace had run. */
@@ -54,7 +57,6 @@ export function withFailedRequests(trace: Trace, given: readonly FailedRequest[]
       const failure = Object.assign(new EventBatch(1), { length: 1, slotCount: batch.slotCount });
       failure.kind[0] = FAILED_ALLOC;
       failure.bytes[0] = requests[next].bytes;
-      // The trace's own labels cannot grow, so these ops are numbered downward from -1.
       failure.op[0] = -1 - next;
       if (batch.time && to > 0) failure.time = batch.time.slice(to - 1, to);
       batches.push(batch.slice(from, to), failure);
@@ -63,21 +65,57 @@ export function withFailedRequests(trace: Trace, given: readonly FailedRequest[]
     batches.push(batch.slice(from, batch.length));
     before += batch.length;
   }
-  const { labels } = trace;
   return {
     ...trace,
     events: trace.events + next,
     firstFailure: Math.min(trace.firstFailure ?? Infinity, requests[0].after),
     omitsFailures: false,
-    labels: withOrigins({
-      text: (index) => (index < 0 ? (requests[-1 - index].op ?? undefined) : labels.text(index)),
-      step: (index) => labels.step(index),
-    }),
+    deadRuns: undefined,
+    labels: withMoreOps(trace.labels, -1, requests),
     batches: () => batches,
   };
 }
 
-/** What follows the last real failure is a program dying, and says nothing of what it needed. */
+/** A trace's own labels cannot grow, so further ops are numbered downward from `first`. */
+function withMoreOps(labels: Labels, first: number, requests: readonly { op: string | null }[]): TraceLabels {
+  return withOrigins({
+    text: (index) => (index <= first ? (requests[first - index]?.op ?? undefined) : labels.text(index)),
+    step: (index) => labels.step(index),
+  });
+}
+
+/** Far below the ops of failed requests. */
+const FIRST_OP_TO_COME = -(2 ** 30);
+
+function withRestOfStep(trace: Trace, requests: readonly Request[]): Trace {
+  const batches = [...trace.batches()];
+  const firstSlot = largestOf(batches, ({ slotCount }) => slotCount);
+  const rest = Object.assign(new EventBatch(requests.length), {
+    length: requests.length,
+    slotCount: firstSlot + requests.length,
+  });
+  requests.forEach(({ bytes }, at) => {
+    [rest.kind[at], rest.slot[at], rest.bytes[at], rest.op[at]] = [
+      ALLOC,
+      firstSlot + at,
+      bytes,
+      FIRST_OP_TO_COME - at,
+    ];
+  });
+  return {
+    ...trace,
+    events: trace.events + requests.length,
+    labels: withMoreOps(trace.labels, FIRST_OP_TO_COME, requests),
+    batches: () => [...batches, rest],
+  };
+}
+
+/** An event of `upToLastFailure`, as one of the recording. What was still to come counts as the failure. */
+export function asRecorded({ stillToCome }: Trace, event: number): number {
+  return Math.min(event, stillToCome?.after ?? Infinity);
+}
+
+/** What follows the last real failure is a program dying, and says nothing of what it needed. The rest of its step takes its place, where that is known. */
 export function upToLastFailure(trace: Trace): Trace {
   if (trace.firstFailure === null) return trace;
   let [before, end] = [0, 0];
@@ -86,5 +124,8 @@ export function upToLastFailure(trace: Trace): Trace {
     if (last >= 0) end = before + last + 1;
     before += length;
   }
-  return firstEvents(trace, end);
+  const { stillToCome } = trace;
+  return stillToCome?.after === end
+    ? withRestOfStep(firstEvents(trace, end), stillToCome.requests)
+    : firstEvents(trace, end);
 }

@@ -6,6 +6,8 @@ export interface Origin {
   /** The whole path, as the framework writes it. */
   readonly path: string;
   readonly parent: Origin | null;
+  /** The user's own line, such as `train.py:41`. */
+  readonly source: string | null;
 }
 
 /** A trace's labels also tell the origin that an op's index stands for. */
@@ -15,7 +17,7 @@ export interface TraceLabels extends Labels {
 
 /** Stands in for the op of memory that was in use when a recording began. */
 export const OLDER_THAN_TRACE = "(memory older than the trace)";
-export const OLDER: Origin = { name: OLDER_THAN_TRACE, path: OLDER_THAN_TRACE, parent: null };
+export const OLDER: Origin = { name: OLDER_THAN_TRACE, path: OLDER_THAN_TRACE, parent: null, source: null };
 /** The op of a stretch of an inferred layout that the trace never touches. It may be many chunks, some of them free. */
 export const UNKNOWN_STRETCH = "(unknown: never touched by the trace)";
 /** No label of a trace has this index. */
@@ -23,6 +25,18 @@ export const UNKNOWN_STRETCH_LABEL = -(2 ** 31);
 
 /** Names may have any number of parts, and no model's scopes go deeper. */
 const MAX_DEPTH = 32;
+
+const SOURCE = / \(([^()/]{1,200}:\d{1,9})\)$/;
+
+/** An op's name carries its line, which so reaches every file and table that has names. */
+export function opName(path: string, source: string | null): string {
+  return source === null ? path : `${path} (${source})`;
+}
+
+/** A file's name and a line, as a source is shown. */
+export function sourceOf(file: string, line: number): string {
+  return `${file.split(/[\\/]/).at(-1)?.replace(/[()]/g, "").slice(-200)}:${line}`;
+}
 
 /** Origins, interned as a prefix tree. */
 export class Origins {
@@ -32,11 +46,18 @@ export class Origins {
   ofName(name: string): Origin {
     const known = this.byPath.get(name);
     if (known) return known;
-    const scopes = name.split("/", MAX_DEPTH).slice(0, -1);
-    const parent = scopes.length > 0 ? this.ofName(scopes.join("/")) : null;
-    const origin = { name: name.slice(parent ? parent.path.length + 1 : 0), path: name, parent };
+    const source = SOURCE.exec(name);
+    const origin = source
+      ? { ...this.ofPath(name.slice(0, source.index)), source: source[1] }
+      : this.ofPath(name);
     this.byPath.set(name, origin);
     return origin;
+  }
+
+  private ofPath(name: string): Origin {
+    const scopes = name.split("/", MAX_DEPTH).slice(0, -1);
+    const parent = scopes.length > 0 ? this.ofName(scopes.join("/")) : null;
+    return { name: name.slice(parent ? parent.path.length + 1 : 0), path: name, parent, source: null };
   }
 }
 

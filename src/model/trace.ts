@@ -6,6 +6,7 @@ import type { Layout } from "../families/types.js";
 import type { CardReadings } from "./card.js";
 import type { EventBatch } from "./events.js";
 import type { TraceLabels } from "./origin.js";
+import type { DeadRun, Program, Request } from "./program.js";
 import type { Recorder } from "./recorder.js";
 
 /** An allocation older than the trace, known because the trace frees it. */
@@ -41,6 +42,12 @@ export interface TraceFacts extends Recorder {
   /** The framework's release, such as `0.10.2`, where the file states it. */
   readonly release?: string;
   readonly card: CardReadings;
+  /** The compiled programs that made requests, where the file has them. */
+  readonly programs: readonly Program[];
+  /** The runs of those that a failure ended, until the failures are put back as events. */
+  readonly deadRuns?: readonly DeadRun[];
+  /** The last failure's own request and those that its step had yet to make, and the events up to and with that failure. */
+  readonly stillToCome?: { after: number; requests: readonly Request[] };
   /** The regions that the device gave, in order, where the file lists them. */
   readonly recordedRegions: readonly Extent[];
   /** Null when the trace begins with a fresh allocator. */
@@ -76,6 +83,7 @@ export const NO_FACTS: TraceFacts = {
   settings: {},
   assumedSettings: {},
   card: {},
+  programs: [],
   recordedRegions: [],
   start: null,
   omitsFailures: false,

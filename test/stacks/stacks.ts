@@ -23,7 +23,7 @@ export function runJob({ framework, job, env = {} }, { lines = [], folder = null
   };
   return new Promise((resolve) => {
     execFile("bash", ["-c", script], options, (_, stdout, stderr) =>
-      resolve({ hasFinished: /^finished/m.test(stdout), stderr }),
+      resolve({ hasFinished: /^finished/m.test(stdout), stdout, stderr }),
     );
   });
 }
@@ -31,9 +31,9 @@ export function runJob({ framework, job, env = {} }, { lines = [], folder = null
 /** Records a job, and gives what bfc-sim then says of it. */
 export async function recordJob(run, { onTestFinished }, lines = []) {
   const folder = join(scratch({}, onTestFinished), "run");
-  const { hasFinished } = await runJob(run, { folder, lines });
+  const { hasFinished, stdout } = await runJob(run, { folder, lines });
   const { traces, reports, main } = cli([folder, "--json"]).json;
-  return { folder, hasFinished, reports, trace: traces[main?.trace], screen: cli([folder]).stdout };
+  return { folder, hasFinished, stdout, reports, trace: traces[main?.trace], screen: cli([folder]).stdout };
 }
 
 /** The lines of each fix, as they stand on the screen. */

@@ -77,13 +77,18 @@ export function holderTable(holders: readonly Holder[], total: number | null): I
       title: "Share",
       cell: (holder) => (total ? formatPercent(holder.bytes, total) : ""),
     }),
-    { title: "Chunks", cell: (holder) => formatCount(holder.chunks) },
+    {
+      title: holders.some(({ pass }) => pass !== undefined) ? "Values" : "Chunks",
+      cell: (holder) => formatCount(holder.chunks),
+    },
     ...optional(holders, { title: "Each", cell: ({ size }) => (size === null ? "" : formatBytes(size)) }),
     ...optional(holders, { title: "Largest", left: true, cell: ({ shapes }) => shapes?.[0] ?? "" }),
+    ...optional(holders, { title: "Line", left: true, cell: ({ source }) => source ?? "" }),
+    ...optional(holders, { title: "Pass", left: true, cell: ({ pass }) => pass ?? "" }),
     ...optional(holders, {
       title: "Op",
       left: true,
-      cell: ({ op, size }) => op ?? (size === null ? "(no name)" : ""),
+      cell: ({ op, size, source }) => op ?? ((size ?? source) === null ? "(no name)" : ""),
     }),
   ]);
 }

@@ -1,4 +1,5 @@
 import { formatBytes, formatCount, formatPercent, plural } from "../../base/units.js";
+import { insideWorthShowing } from "../../questions/holders/inside.js";
 import { scopeRows } from "../../questions/holders/scopes.js";
 import type { TraceReport } from "../../questions/inspect/diagnosis.js";
 import { LEAK_HEADLINE, type LeakFinding } from "../../questions/leaks/leaks.js";
@@ -6,6 +7,7 @@ import { asText, colour, section, table, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
 
 const CURVE_ROWS = 4;
+const LINES_SHOWN = 15;
 /** From an empty cell to a full one, in eighths. */
 const BARS = " ▁▂▃▄▅▆▇█";
 
@@ -18,6 +20,8 @@ export function* demandView(finding: TraceReport): Generator<string> {
     curveRows(demandCurve, peak),
   );
   yield* section("Largest holders at the peak of demand", holderTable(holders, peak));
+  const inside = insideWorthShowing(holders, peak);
+  if (inside) yield* section(inside.title, holderTable(inside.rows.slice(0, LINES_SHOWN), peak));
   if (scopes.length === 0) return;
   yield* section(
     "By scope",

@@ -64,7 +64,7 @@ export function* detailsView(diagnosis: Diagnosis, flags: ListingFlags): Generat
 function* curesView(tips: Tip[], remedies: Remedies | null | undefined, printed: Printed): Generator<string> {
   yield* tipsView(tips.filter(({ text }) => !printed.has(text) && printed.add(text)));
   if (remedies && !printed.has(remedies) && printed.add(remedies))
-    yield* remediesView({ ...remedies, holders: [] });
+    yield* remediesView({ ...remedies, holders: [], inCode: [] });
 }
 
 function* loggedView(

@@ -5,6 +5,7 @@ import { holderTable } from "./chunk-tables.js";
 
 const SCREEN_LINES = 40;
 const HOLDERS_SHOWN = 5;
+const VALUES_SHOWN = 4;
 /** A longer word, such as an op's name, loses its middle. */
 const LONGEST_WORD = 90;
 
@@ -59,14 +60,21 @@ export function fixItem(fix: Recipe & { title: string }): string[] {
 }
 
 export function holdersPart(title: string, all: readonly Holder[], total: number | null, rank: number): Part {
-  const rows = all
-    .slice(0, HOLDERS_SHOWN)
-    .map((holder) => ({ ...holder, op: holder.op && shortened(holder.op, 48) }));
+  const rows = all.slice(0, HOLDERS_SHOWN).map((holder) => ({
+    ...holder,
+    op: holder.op && shortened(holder.op, all.some(({ source }) => source) ? 40 : 48),
+  }));
   const [head, ...lines] = holderTable(rows, total);
   return {
     rank,
-    most: HOLDERS_SHOWN + 2,
-    head: [colour.bold(title), head],
+    most: HOLDERS_SHOWN + 3,
+    head: [...brief(title, 2).map(colour.bold), head],
     items: lines.map((line) => [line]),
   };
+}
+
+export function insidePart(inside: { title: string; rows: Holder[] } | null, rank: number): Part {
+  return inside
+    ? holdersPart(inside.title, inside.rows.slice(0, VALUES_SHOWN), null, rank)
+    : { rank, most: 0, items: [] };
 }

@@ -11,9 +11,10 @@ import type { WayName } from "../../families/types.js";
 import type { FitAdvice, Mode } from "../../questions/fit/advice.js";
 import type { Fit } from "../../questions/fit/fit.js";
 import type { Limits } from "../../questions/fit/search/search.js";
+import { insideWorthShowing } from "../../questions/holders/inside.js";
 import { colour, paragraphs, section, type TableColumn, table, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
-import { brief, firstScreen, fixItem, holdersPart } from "./first-screen.js";
+import { brief, firstScreen, fixItem, holdersPart, insidePart } from "./first-screen.js";
 import { recipeView } from "./remedies-view.js";
 
 const RANGES_SHOWN = 8;
@@ -47,6 +48,7 @@ export function fitView(fit: Fit & FitAdvice): string[] {
     { rank: 1, most: 20, items: fit.recommendation ? [fixItem(fit.recommendation)] : cautions.splice(0, 1) },
     { rank: 4, most: Infinity, items: [[...limitsTable(fit, false), colour.dim(TABLE_KEY)]] },
     holdersPart(`Holding the memory (${formatBytes(lowerBound)} at the peak)`, fit.holders, lowerBound, 5),
+    insidePart(insideWorthShowing(fit.holders, lowerBound), 6),
     { rank: 3, most: 9, items: cautions },
     {
       rank: 2,

@@ -16,6 +16,7 @@ export function remediesView({
   events,
   atSameLimit,
   higherLimit,
+  inCode,
   holders,
   leaks,
   obstacle,
@@ -24,6 +25,7 @@ export function remediesView({
   const noted = new Set<string>();
   const parts = present([
     obstacle !== null && wrapped(obstacle),
+    inCode.length > 0 && inCode.flatMap(({ text }) => wrapped(text, "- ")),
     holders.length > 0 && ["These hold most at the peak of demand:", ...holderTable(holders, null)],
     ...present([...atSameLimit, higherLimit]).map((remedy) => [
       `${remedy.title}:`,

@@ -108,7 +108,7 @@ export class Surroundings {
         `The ${isHost ? "host" : "device"} refused ${count === 1 ? "once" : `${formatCount(count)} times`} to let the pool grow, by ${sizes}. ` +
           `That is not fatal in itself, as the allocator asks again for a tenth less. Something else probably holds ${isHost ? "the machine's" : "GPU"} memory.`,
       needs !== undefined &&
-        `XLA's compiler warns that a program needs about ${formatBytes(needs)}, more than its budget. That is not yet a failure, but the program is likely to run out of memory.`,
+        `XLA's compiler warns that a program needs about ${formatBytes(needs)}, more than its budget. That is not yet a failure, but it leaves the program little room, if any.`,
     ]);
   }
 

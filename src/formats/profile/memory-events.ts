@@ -1,6 +1,8 @@
 import { groupBy } from "../../base/arrays.js";
 import { LabelTable } from "../../model/label-table.js";
 import type { Framework } from "../../model/recorder.js";
+import type { Thread } from "./activities.js";
+import type { Compiled } from "./hlo/compiled.js";
 
 // The columns of a row. Numbers are NaN when absent; labels are NaN or 0.
 export const TIME = 0;
@@ -34,6 +36,9 @@ export class MemoryEvents {
   /** JAX's release, and the memory of each GPU by its number, where the profile states them. */
   release: string | undefined;
   readonly deviceBytes = new Map<number, number>();
+  /** The programs that the profile holds, and what each thread did around its allocations if there are any. */
+  readonly compiled: Compiled[] = [];
+  readonly threads: Thread[] = [];
   private readonly pages: Float64Array[] = [];
 
   addRow(): number {

@@ -13,8 +13,10 @@ import type { Format } from "../format.js";
 import { LiveIds } from "../live-ids.js";
 import type { MemoryEvents } from "./memory-events.js";
 import * as column from "./memory-events.js";
+import { RequestNames } from "./name-requests.js";
 import { poolFigures, READINGS_USED } from "./pool-size.js";
 import { TensorColumns } from "./tensors.js";
+import { withPrograms } from "./with-programs.js";
 import { readMemoryEvents } from "./xspace.js";
 
 export class NoMemoryEvents extends BfcError {
@@ -35,7 +37,16 @@ export const profile: Format = {
   async read({ body }) {
     const events = readMemoryEvents(await readWhole(body, MAX_PROTOBUF_BYTES));
     if (events.length === 0) throw new NoMemoryEvents();
-    return { traces: events.byAllocator().map((rows) => traceOf(events, rows)) };
+    const [names, all] = [new RequestNames(events), events.byAllocator()];
+    const gpus = all.filter(([first]) => !isHostAllocator(allocatorAt(events, first)));
+    return {
+      traces: all.map((rows) => {
+        const trace = traceOf(events, names, rows);
+        return events.compiled.length > 0 && gpus.includes(rows)
+          ? withPrograms(trace, events, names, rows, gpus.length === 1)
+          : trace;
+      }),
+    };
   },
 };
 
@@ -45,10 +56,14 @@ function startsWithPlane({ bytes }: Head): boolean {
   return bytes[0] === 0x0a && bytes[lengthEnd] > 0 && [0x08, 0x12].includes(bytes[lengthEnd + 1]);
 }
 
-function traceOf(events: MemoryEvents, rows: number[]): Trace {
+function allocatorAt(events: MemoryEvents, row: number): string | null {
+  return events.labels.text(events.label(row, column.ALLOCATOR)) ?? null;
+}
+
+function traceOf(events: MemoryEvents, names: RequestNames, rows: number[]): Trace {
   const { labels } = events;
   const [first] = rows;
-  const allocator = labels.text(events.label(first, column.ALLOCATOR)) ?? null;
+  const allocator = allocatorAt(events, first);
   const out = new TraceBuilder(labels);
   // The file lists its steps thread by thread, and a trace numbers them in order of time.
   const steps = new LabelTable();
@@ -81,10 +96,15 @@ function traceOf(events: MemoryEvents, rows: number[]): Trace {
     } else {
       const listed = events.label(row, column.STEP);
       if (listed !== 0) stepsByListed[listed] ??= steps.internStep(labels.step(listed) as bigint);
-      live.set(address, out.allocate(bytes, events.label(row, column.OP), stepsByListed[listed]));
+      const named = names.requests[row];
+      const op = named ? labels.internText(named.op) : events.label(row, column.OP);
+      live.set(address, out.allocate(bytes, op, stepsByListed[listed]));
       out.setNumber("address", address);
       out.setNumber("chunkBytes", chunkBytes);
-      tensors.fill(out, row, bytes);
+      if (named) {
+        out.setLabel("shape", labels.internText(named.lengths));
+        out.setLabel("dataType", labels.internText(named.type));
+      } else tensors.fill(out, row, bytes);
     }
     out.setNumber("time", events.get(row, column.TIME) - events.get(first, column.TIME));
 

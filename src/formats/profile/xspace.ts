@@ -1,9 +1,12 @@
 import { isCount } from "../../base/checks.js";
 import { badInput } from "../../base/errors.js";
-import { DELIMITED, FIXED64, tagOf, VARINT, WireCursor } from "../../dump/wire-cursor.js";
+import { DELIMITED, FIXED64, tagOf, VARINT } from "../../dump/wire-cursor.js";
 import type { Framework } from "../../model/recorder.js";
+import { type Activity, type ActivityKind, activityNamed, programName } from "./activities.js";
+import { Compiled } from "./hlo/compiled.js";
 import * as column from "./memory-events.js";
 import { MemoryEvents } from "./memory-events.js";
+import { type Span, WireMessages } from "./wire-messages.js";
 
 // The fields of TensorFlow's xplane.proto that lead to memory events.
 const SPACE_PLANE = tagOf(1, DELIMITED);
@@ -15,14 +18,17 @@ const PLANE_STAT = tagOf(6, DELIMITED);
 const MAP_VALUE = tagOf(2, DELIMITED);
 const ID = tagOf(1, VARINT);
 const METADATA_NAME = tagOf(2, DELIMITED);
+const METADATA_STATS = 5;
 const LINE_TIMESTAMP_NS = tagOf(3, VARINT);
 const LINE_EVENT = tagOf(4, DELIMITED);
 const EVENT_OFFSET_PS = tagOf(2, VARINT);
+const EVENT_DURATION_PS = 3;
 const EVENT_STAT = tagOf(4, DELIMITED);
 const STAT_DOUBLE = tagOf(2, FIXED64);
 const STAT_UINT64 = tagOf(3, VARINT);
 const STAT_INT64 = tagOf(4, VARINT);
 const STAT_STRING = tagOf(5, DELIMITED);
+const STAT_BYTES = 6;
 const STAT_REFERENCE = tagOf(7, VARINT);
 
 const STAT_COLUMNS = new Map([
@@ -54,11 +60,6 @@ const FRAMEWORK_EVENTS: [Framework, RegExp][] = [
 /** The column for each id of a stat. */
 type StatColumns = (number | undefined)[];
 
-interface Span {
-  start: number;
-  end: number;
-}
-
 /** Pulls the memory events out of a serialized `XSpace`, and steps over everything else. */
 export function readMemoryEvents(bytes: Uint8Array): MemoryEvents {
   const reader = new SpaceReader(bytes);
@@ -68,12 +69,14 @@ export function readMemoryEvents(bytes: Uint8Array): MemoryEvents {
 
 class SpaceReader {
   readonly events = new MemoryEvents();
-  private readonly cursor: WireCursor;
+  private readonly bytes: Uint8Array;
+  private readonly cursor: WireMessages;
   /** Timestamps are too large for numbers until the first is taken off. */
   private originNs: bigint | null = null;
   private lastStep = { at: -1, label: 0 };
   // What the ids of the present plane stand for.
   private readonly isFreeByEventId = new Map<number, boolean>();
+  private readonly activitiesByEventId = new Map<number, ActivityKind>();
   private readonly statNames = new Map<number, string>();
   private readonly labelsByReference = new Map<number, number>();
   private allocationColumns: StatColumns = [];
@@ -82,23 +85,46 @@ class SpaceReader {
   private statColumns: StatColumns = [];
 
   constructor(bytes: Uint8Array) {
-    this.cursor = new WireCursor(bytes, (position, detail) =>
+    this.bytes = bytes;
+    this.cursor = new WireMessages(bytes, (position, detail) =>
       badInput(`byte ${position}: the profile is cut off or damaged${detail ? `; ${detail}` : ""}`),
     );
   }
 
   readSpace(space: Span): void {
-    this.forEach(space, SPACE_PLANE, (plane) => this.readPlane(plane));
+    const { cursor } = this;
+    // Only a profile with programs needs more than its memory events, so those are sought first.
+    cursor.forEach(space, SPACE_PLANE, (plane) => {
+      if (cursor.seek(plane, PLANE_NAME) && cursor.string() === "/host:metadata") this.readPrograms(plane);
+    });
+    cursor.forEach(space, SPACE_PLANE, (plane) => this.readPlane(plane));
+  }
+
+  /** Each is an event's metadata, named like `jit_step(22)`, whose only stat of bytes is its HloProto. */
+  private readPrograms(plane: Span): void {
+    const { cursor } = this;
+    this.forEachName(plane, PLANE_EVENT_METADATA, (_, name, metadata) => {
+      for (const stat of cursor.list(metadata, METADATA_STATS)) {
+        const { start, end } = cursor.child(stat, STAT_BYTES);
+        if (end > start)
+          this.events.compiled.push(
+            new Compiled(programName(name.replace(/\(\d{1,20}\)$/, "")), this.bytes.subarray(start, end)),
+          );
+      }
+    });
   }
 
   private readPlane(plane: Span): void {
     this.isFreeByEventId.clear();
+    this.activitiesByEventId.clear();
     this.statNames.clear();
     this.labelsByReference.clear();
     [this.allocationColumns, this.freeColumns] = [[], []];
     this.forEachName(plane, PLANE_EVENT_METADATA, (id, name) => {
       for (const [framework, sign] of FRAMEWORK_EVENTS)
         if (sign.test(name)) this.events.frameworks.add(framework);
+      const activity = this.events.compiled.length > 0 && activityNamed(name);
+      if (activity) this.activitiesByEventId.set(id, activity);
       if (name === "MemoryAllocation") this.isFreeByEventId.set(id, false);
       if (name === "MemoryDeallocation") this.isFreeByEventId.set(id, true);
     });
@@ -110,17 +136,17 @@ class SpaceReader {
       if (!ALLOCATION_COLUMNS.includes(target)) this.freeColumns[id] = target;
     });
     this.readFacts(plane);
-    if (this.isFreeByEventId.size > 0) this.forEach(plane, PLANE_LINE, (line) => this.readLine(line));
+    if (this.isFreeByEventId.size > 0) this.cursor.forEach(plane, PLANE_LINE, (line) => this.readLine(line));
   }
 
   private readFacts(plane: Span): void {
     const { cursor, events } = this;
     const [, gpu] =
-      /^\/device:GPU:(\d{1,4})$/.exec(this.seek(plane, PLANE_NAME) ? cursor.string() : "") ?? [];
-    this.forEach(plane, PLANE_STAT, (stat) => {
-      const name = this.statNames.get(this.seek(stat, ID) ? cursor.varint() : 0);
+      /^\/device:GPU:(\d{1,4})$/.exec(this.cursor.seek(plane, PLANE_NAME) ? cursor.string() : "") ?? [];
+    this.cursor.forEach(plane, PLANE_STAT, (stat) => {
+      const name = this.statNames.get(this.cursor.seek(stat, ID) ? cursor.varint() : 0);
       const tag = [STAT_STRING, STAT_REFERENCE, STAT_UINT64, STAT_INT64].find((each) =>
-        this.seek(stat, each),
+        this.cursor.seek(stat, each),
       );
       const value = tag === undefined ? "" : this.readText(tag);
       if (name === "jax_version") events.release = /^\d{1,4}\.\d{1,4}\.\d{1,4}/.exec(value)?.[0];
@@ -130,17 +156,28 @@ class SpaceReader {
   }
 
   private readLine(line: Span): void {
-    const timestampNs = this.seek(line, LINE_TIMESTAMP_NS) ? this.cursor.bigVarint() : 0n;
-    this.forEach(line, LINE_EVENT, (event) => {
-      const isFree = this.isFreeByEventId.get(this.seek(event, ID) ? this.cursor.varint() : 0);
-      if (isFree === undefined) return;
+    const timestampNs = this.cursor.seek(line, LINE_TIMESTAMP_NS) ? this.cursor.bigVarint() : 0n;
+    const [activities, firstRow]: [Activity[], number] = [[], this.events.length];
+    let lineNs: number | undefined;
+    this.cursor.forEach(line, LINE_EVENT, (event) => {
+      const id = this.cursor.seek(event, ID) ? this.cursor.varint() : 0;
+      const [isFree, activity] = [this.isFreeByEventId.get(id), this.activitiesByEventId.get(id)];
+      if (isFree === undefined && !activity) return;
       this.originNs ??= timestampNs;
+      lineNs ??= Number(timestampNs - this.originNs);
+      if (activity) {
+        const offsetPs = this.cursor.seek(event, EVENT_OFFSET_PS) ? this.cursor.signedVarint() : 0;
+        const endPs = offsetPs + this.cursor.number(event, EVENT_DURATION_PS);
+        activities.push({ ...activity, start: lineNs + offsetPs / 1000, end: lineNs + endPs / 1000 });
+        return;
+      }
       this.statColumns = isFree ? this.freeColumns : this.allocationColumns;
       const row = this.events.addRow();
       const offsetPs = this.readEvent(event, row);
       this.events.set(row, column.IS_FREE, isFree ? 1 : 0);
-      this.events.set(row, column.TIME, Number(timestampNs - this.originNs) + offsetPs / 1000);
+      this.events.set(row, column.TIME, lineNs + offsetPs / 1000);
     });
+    if (activities.length > 0) this.events.threads.push({ activities, firstRow, endRow: this.events.length });
   }
 
   /** Fills a row with an event's stats, and returns the event's offset. */
@@ -241,32 +278,16 @@ class SpaceReader {
     return tag === STAT_UINT64 || tag === STAT_INT64 ? String(cursor.bigVarint()) : "";
   }
 
-  private forEachName(plane: Span, mapTag: number, visit: (id: number, name: string) => void): void {
-    this.forEach(plane, mapTag, (entry) => {
-      const id = this.seek(entry, ID) ? this.cursor.varint() : 0;
-      this.forEach(entry, MAP_VALUE, (metadata) => {
-        if (this.seek(metadata, METADATA_NAME)) visit(id, this.cursor.string());
+  private forEachName(
+    plane: Span,
+    mapTag: number,
+    visit: (id: number, name: string, metadata: Span) => void,
+  ): void {
+    this.cursor.forEach(plane, mapTag, (entry) => {
+      const id = this.cursor.seek(entry, ID) ? this.cursor.varint() : 0;
+      this.cursor.forEach(entry, MAP_VALUE, (metadata) => {
+        if (this.cursor.seek(metadata, METADATA_NAME)) visit(id, this.cursor.string(), metadata);
       });
     });
-  }
-
-  /** Visits each submessage that has the given tag. */
-  private forEach({ start, end }: Span, wanted: number, visit: (message: Span) => void): void {
-    const { cursor } = this;
-    for (let next = start; this.seek({ start: next, end }, wanted); ) {
-      next = cursor.enter();
-      visit({ start: cursor.position, end: next });
-    }
-  }
-
-  /** Moves to the value of the first field that has the given tag, if there is one. */
-  private seek({ start, end }: Span, wanted: number): boolean {
-    const { cursor } = this;
-    for (cursor.position = start; cursor.isBefore(end); ) {
-      const tag = cursor.varint();
-      if (tag === wanted) return true;
-      cursor.skip(tag);
-    }
-    return false;
   }
 }

@@ -67,11 +67,13 @@ export class EventRows {
   }
 
   build(): Trace {
-    const { unknownBytesAtStart, startFigures, hasUnknownKeys, notes, ending, ...facts } = this.header;
+    const { unknownBytesAtStart, startFigures, hasUnknownKeys, notes, ending, programLines, ...facts } =
+      this.header;
     const isMidRun = unknownBytesAtStart !== null || this.startBlocks.length > 0;
     return this.out.build({
       ...facts,
       ...ending,
+      ...programLines.facts,
       cautions: hasUnknownKeys ? notes : [],
       start: isMidRun
         ? { blocks: this.startBlocks, unknownBytes: unknownBytesAtStart ?? 0, ...startFigures }

@@ -6,6 +6,7 @@ import { FRAMEWORKS, type Framework } from "../../model/recorder.js";
 import type { SettingKind } from "../../model/setting.js";
 import type { TraceFacts } from "../../model/trace.js";
 import { countCell, decimalCell, flagCell, normalName, sizeCell } from "./cells.js";
+import { isProgramKey, ProgramLines } from "./program-lines.js";
 
 export const FORMAT_VERSION = 1;
 
@@ -31,6 +32,7 @@ export class TraceHeader {
   readonly assumedSettings: Partial<Settings> = {};
   release: string | undefined;
   readonly card: Card = {};
+  readonly programLines = new ProgramLines();
   readonly recordedRegions: Extent[] = [];
   readonly notes: string[] = [];
   omitsFailures = false;
@@ -68,6 +70,8 @@ export class TraceHeader {
       this.unknownBytesAtStart = sizeCell(value, true);
     } else if (START_KEYS.has(key)) {
       this.startFigures[START_KEYS.get(key) as StartFigure] = sizeCell(value, true);
+    } else if (isProgramKey(key) && value.startsWith("[")) {
+      this.programLines.add(key, value);
     } else if (CARD_KEYS.has(key)) {
       this.card[CARD_KEYS.get(key) as keyof Card] = sizeCell(value, true);
     } else if (key === "release" && !mayBeRemark) {

@@ -17,6 +17,7 @@ import {
 import type { Trace } from "../../model/trace.js";
 import { guarded } from "../rows/csv-table.js";
 import { CARD_KEYS, FORMAT_VERSION, START_KEYS } from "../rows/header.js";
+import { programLines } from "../rows/program-lines.js";
 
 type Cell = string | number | boolean | null | undefined;
 export type Cells = Partial<Record<ColumnKey, Cell>>;
@@ -30,16 +31,20 @@ const EVENT_NAMES = {
 };
 
 export function* writeTraceCsv(trace: Trace): Generator<string> {
-  for (const [key, value] of headerOf(trace)) yield `${quoted(`# ${key}=${guarded(String(value))}`)}\n`;
+  const comment = ([key, value]: [string, Cell]): string =>
+    `${quoted(`# ${key}=${guarded(String(value))}`)}\n`;
+  for (const line of headerOf(trace)) yield comment(line);
   const columns = usedColumns(trace);
   yield `${columns.join(",")}\n`;
   for (const cells of eventCells(trace))
     yield `${columns.map((column) => csvCell(cells[column])).join(",")}\n`;
+  for (const line of programLines(trace)) yield comment(line);
 }
 
 export function* writeJsonLines(trace: Trace): Generator<string> {
   yield `${JSON.stringify(headerObject(trace))}\n`;
   for (const cells of eventCells(trace)) yield `${JSON.stringify(cells, (_, value) => value ?? undefined)}\n`;
+  for (const [key, value] of programLines(trace)) yield `${JSON.stringify({ [key]: value })}\n`;
 }
 
 /** The first line of JSON Lines. */

@@ -61,6 +61,7 @@ export class BatchModel {
       ...trace,
       start,
       recordedRegions: [],
+      programs: [],
       hasAddresses: false,
       omitsFailures: false,
       notes: [note],
@@ -80,7 +81,8 @@ function requestsOf({ batch, trace }: BatchRun): Requests {
     : [];
   for (const { kind, bytes, op, length } of trace.batches()) {
     for (let index = 0; index < length; index++)
-      if (kind[index] === ALLOC) list.push({ op: steadyName(labels.text(op[index])), bytes: bytes[index] });
+      if (kind[index] === ALLOC)
+        list.push({ op: steadyName(labels.origin(op[index])?.path), bytes: bytes[index] });
   }
   return { batch, list };
 }

@@ -1,11 +1,12 @@
 import { present } from "../../base/arrays.js";
 import { steadyName } from "../../base/labels.js";
 import { formatBytes, formatPercent } from "../../base/units.js";
-import { upToLastFailure } from "../../model/edit.js";
+import { asRecorded, upToLastFailure } from "../../model/edit.js";
 import { ALLOC, FAILED_ALLOC, FREE } from "../../model/events.js";
 import { OLDER, type Origin, Origins } from "../../model/origin.js";
 import type { Trace } from "../../model/trace.js";
 import { demandOf } from "../holders/demand.js";
+import { tallyInside } from "../holders/inside.js";
 import { type Holder, Tally } from "../holders/tally.js";
 import { findLeaks } from "../leaks/leaks.js";
 import { hasDied, missesPeak } from "../run/trace-summary.js";
@@ -96,10 +97,13 @@ function mostHeld(trace: Trace): { peak: TracePeak } & Record<"ops" | "scopes" |
   const [tally, origins] = [new Tally(), new Origins()];
   const steady = new Map<number, Origin | null>();
   const originOf = (op: number): Origin | null => {
-    const name = steady.has(op) ? null : steadyName(trace.labels.text(op));
+    const name = steady.has(op) ? null : steadyName(trace.labels.origin(op)?.path);
     if (!steady.has(op)) steady.set(op, name === null ? null : origins.ofName(name));
     return steady.get(op) ?? null;
   };
+  // Nothing else is live yet, and no buffer's values are more than the buffer, so these leave the peak as it is.
+  for (const program of trace.programs)
+    for (const sign of [1, -1] as const) tallyInside(tally, origins, program, sign);
   const live: { origin: Origin | null; bytes: number }[] = [];
   if (trace.start) tally.add(OLDER, 0, 0, trace.start.unknownBytes);
   for (const { slot, bytes } of trace.start?.blocks ?? []) {
@@ -124,7 +128,13 @@ function mostHeld(trace: Trace): { peak: TracePeak } & Record<"ops" | "scopes" |
   );
   const peakRequestedBytes = tally.total.most.bytes;
   return {
-    peak: { allocator, events, peakRequestedBytes, peakDemandBytes, peakDemandEvent },
+    peak: {
+      allocator,
+      events,
+      peakRequestedBytes,
+      peakDemandBytes,
+      peakDemandEvent: asRecorded(trace, peakDemandEvent),
+    },
     ops,
     scopes,
     sizes,

@@ -9,7 +9,14 @@ import { type Fit, FitPlan, worstFit } from "./fit.js";
 import { cardObstacle, type Offer, offerOf } from "./offer.js";
 import { type Limits, type Search, searchLimits, worst } from "./search/search.js";
 import { fitsUnder, workingLimit } from "./search/trial.js";
-import { fitHeadline, fitNotes, noLimitText, recommendationTitle, SMALL_LIMIT } from "./wording.js";
+import {
+  fitHeadline,
+  fitNotes,
+  type NoAdvice,
+  noLimitText,
+  recommendationTitle,
+  SMALL_LIMIT,
+} from "./wording.js";
 
 /** One form of a way to run, such as growing in one direction. */
 export interface Mode {
@@ -19,8 +26,6 @@ export interface Mode {
   safeSettings: Partial<Settings> | null;
   obstacle: string | null;
 }
-
-export type NoAdvice = "leak" | "died-unrecorded" | "card-too-small" | "no-limit";
 
 /** What the user should set, given how much memory some traces need. */
 export interface FitAdvice {

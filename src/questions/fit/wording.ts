@@ -6,11 +6,12 @@ import type { Way } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
 import { LEAK_TIP } from "../leaks/leaks.js";
 import { hasDied, missesPeak, summarizeTrace } from "../run/trace-summary.js";
-import type { NoAdvice } from "./advice.js";
 import type { Fit } from "./fit.js";
 
 /** Below this, a limit is given in bytes, since whole mebibytes would be too coarse. */
 export const SMALL_LIMIT = 10 * MiB;
+
+export type NoAdvice = "leak" | "died-unrecorded" | "card-too-small" | "no-limit";
 
 const AS_COMPILED =
   "These figures are for the programs as XLA compiled them. It reads the limit, and under a lower one may fit in less by recomputing.";
@@ -34,7 +35,8 @@ export function fitHeadline(subject: string, fit: Fit, ways: Way[], traces: Trac
           );
   if (traces.some(({ endsBeforeFailure }) => endsBeforeFailure))
     return `${subject} died out of memory in a part that was not recorded, so its need is unknown. The recorded part needs ${need}`;
-  if (traces.some(hasDied)) return `${subject} ran out of memory. To get past that, it needs ${need}`;
+  if (traces.some(hasDied))
+    return `${subject} ran out of memory. To ${traces.some(({ stillToCome }) => stillToCome) ? "finish that compiled step" : "get past that"}, it needs ${need}`;
   const reason = traces.find(({ cutShort }) => cutShort)?.cutShort;
   return reason
     ? `${subject} was cut short: ${reason}. The recorded part needs ${need}`
@@ -65,7 +67,10 @@ export function recommendationTitle(limit: number, traces: Trace[], isCard: bool
   const size = `${formatCount(limit / MiB)} MiB`;
   if (traces.some(missesPeak)) return `To allow for the earlier peak, in ${size}, which may not be enough`;
   const part = traces.some(({ cutShort }) => cutShort) ? "To run the recorded part" : "To run";
-  const goal = traces.some(hasDied) ? "To get past the recorded failure" : part;
+  const past = traces.some(({ stillToCome }) => stillToCome)
+    ? "To finish the step that died"
+    : "To get past the recorded failure";
+  const goal = traces.some(hasDied) ? past : part;
   return isCard ? `${goal}, the GPU must have ${size}` : `${goal} in ${size}`;
 }
 

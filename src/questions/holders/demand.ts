@@ -1,7 +1,7 @@
 import { checkCount } from "../../base/checks.js";
 import { roundUpTo } from "../../base/units.js";
 import { familyOf } from "../../families/families.js";
-import { firstEvents, upToLastFailure } from "../../model/edit.js";
+import { asRecorded, firstEvents, upToLastFailure } from "../../model/edit.js";
 import { ALLOC, FREE } from "../../model/events.js";
 import type { Trace } from "../../model/trace.js";
 
@@ -47,7 +47,7 @@ export function demandOf(trace: Trace): Demand {
 
 /** How many events run before a stop. */
 export function eventsUntil(trace: Trace, until: Until = Infinity): number {
-  if (until === "peak") return demandOf(upToLastFailure(trace)).peakEvent;
+  if (until === "peak") return asRecorded(trace, demandOf(upToLastFailure(trace)).peakEvent);
   return Math.min(trace.events, until === Infinity ? until : checkCount("until", until));
 }
 

@@ -1,11 +1,13 @@
-import { groupBy, sumOf } from "../../base/arrays.js";
+import { groupBy, present, sumOf } from "../../base/arrays.js";
 import { roundUpTo } from "../../base/units.js";
 import { familyOf } from "../../families/families.js";
 import { firstEvents } from "../../model/edit.js";
 import { ALLOC, type EventBatch, FAILED_ALLOC, FREE } from "../../model/events.js";
-import { OLDER, type Origin } from "../../model/origin.js";
+import { OLDER, type Origin, Origins } from "../../model/origin.js";
+import { type Program, programOfBuffer } from "../../model/program.js";
 import type { Trace } from "../../model/trace.js";
 import { type Demand, demandOf } from "./demand.js";
+import { insideOf, tallyInside } from "./inside.js";
 import { type Scope, scopeTree } from "./scopes.js";
 import { type Holder, Tally } from "./tally.js";
 
@@ -15,25 +17,59 @@ export interface PeakDemand extends Demand {
   /** By op or, where nothing has a name, by size. Largest first. */
   holders: Holder[];
   scopes: Scope[];
+  /** The program whose run makes the peak, if it is one's. */
+  program: Program | null;
 }
 
 const SHAPES_KEPT = 3;
+const largestBufferFirst = (a: Program, b: Program): number => b.temporaryBytes - a.temporaryBytes;
 
 export function peakDemand(trace: Trace): PeakDemand {
   const [demand, tally, { grain }] = [demandOf(trace), new Tally(), familyOf(trace)];
   const requests = liveRequests(firstEvents(trace, demand.peakEvent)).filter(({ bytes }) => bytes > 0);
+  const bufferOf = ({ origin, bytes }: LiveRequest): Program | undefined =>
+    programOfBuffer(trace.programs, origin?.path ?? null, [bytes, bytes]);
   const byHolder = groupBy(requests, ({ origin, bytes }) => tally.add(origin, roundUpTo(bytes, grain)));
   const holders = tally.holders().map((holder) => {
     const own = byHolder.get(holder) ?? requests.filter(({ origin }) => origin === null);
     const tensors = own.toSorted((a, b) => b.bytes - a.bytes).map(({ tensor }) => tensor);
-    return { ...holder, shapes: [...new Set(tensors)].filter(Boolean).slice(0, SHAPES_KEPT) };
+    const inner = present(own.map(bufferOf)).sort(largestBufferFirst);
+    const shapes = [...new Set(tensors)].filter(Boolean).slice(0, SHAPES_KEPT);
+    return { ...holder, shapes, ...(inner.length > 0 && { inside: insideOf(inner[0]) }) };
   });
   return {
     ...demand,
     requestedBytes: sumOf(requests, ({ bytes }) => bytes),
     holders,
-    scopes: scopeTree(tally),
+    scopes: scopeTree(trace.programs.length > 0 ? opened(requests, bufferOf, grain) : tally),
+    program:
+      present(requests.map(bufferOf)).sort(largestBufferFirst)[0] ?? lastProgram(trace, demand.peakEvent),
   };
+}
+
+/** A tally without lines, in which each temporary buffer gives way to its values. */
+function opened(
+  requests: LiveRequest[],
+  bufferOf: (request: LiveRequest) => Program | undefined,
+  grain: number,
+): Tally {
+  const [tally, origins] = [new Tally(), new Origins()];
+  for (const request of requests) {
+    const [program, size] = [bufferOf(request), roundUpTo(request.bytes, grain)];
+    const inside = program ? tallyInside(tally, origins, program) : 0;
+    tally.add(request.origin && origins.ofName(request.origin.path), size, inside > 0 ? 0 : 1, size - inside);
+  }
+  return tally;
+}
+
+/** A program with no temporaries is known by its name alone, so the largest of that name stands for it. */
+function lastProgram(trace: Trace, events: number): Program | null {
+  const last = [...firstEvents(trace, events).batches()].findLast(({ length }) => length > 0);
+  const name = last && trace.labels.origin(last.op[last.length - 1])?.parent?.path;
+  return (
+    trace.programs.filter((each) => each.name === name).sort((a, b) => b.outputBytes - a.outputBytes)[0] ??
+    null
+  );
 }
 
 interface LiveRequest {

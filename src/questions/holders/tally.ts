@@ -1,16 +1,23 @@
 import { sumOf } from "../../base/arrays.js";
 import type { ChunkView } from "../../model/chunks.js";
 import { OLDER_THAN_TRACE, type Origin, Origins } from "../../model/origin.js";
+import type { Pass } from "../../model/program.js";
 import { liveBytes, pilesOf, type Snapshot } from "../../model/snapshot.js";
 
 /** Live chunks that share an op or, where there are no names, a size. */
 export interface Holder {
   op: string | null;
   size: number | null;
+  /** The user's own line, such as `train.py:41`. */
+  source: string | null;
   chunks: number;
   bytes: number;
   /** At a trace's peak of demand: the types and shapes of the largest, such as `float32[16,64]`. */
   shapes?: string[];
+  /** For a program's temporary buffer: its values at the program's own peak, largest first. Each counts as a chunk. */
+  inside?: Holder[];
+  /** For such a value: whether it is of the forward or the backward pass. */
+  pass?: Pass | null;
 }
 
 /** What one op, scope or size holds now, and the most that it has held. */
@@ -19,10 +26,10 @@ export interface Account {
   most: Holder;
 }
 
-const accountOf = (op: string | null, size: number | null): Account => ({
-  now: { op, size, chunks: 0, bytes: 0 },
-  most: { op, size, chunks: 0, bytes: 0 },
-});
+const accountOf = (origin: Origin | null, size: number | null): Account => {
+  const empty = { op: origin?.path ?? null, size, source: origin?.source ?? null, chunks: 0, bytes: 0 };
+  return { now: empty, most: { ...empty } };
+};
 
 /** Adds memory up by op, by scope and, where it has no origin, by size. */
 export class Tally {
@@ -49,7 +56,9 @@ export class Tally {
     const [named, sized] = [this.ops, this.sizes].map((all) => Array.from(all.values(), ({ now }) => now));
     const isFolded = sized.length > 0 && named.some(({ op }) => op !== OLDER_THAN_TRACE);
     const [chunks, bytes] = [sumOf(sized, (each) => each.chunks), sumOf(sized, (each) => each.bytes)];
-    return [...named, ...(isFolded ? [{ op: null, size: null, chunks, bytes }] : sized)].sort(largestFirst);
+    return [...named, ...(isFolded ? [{ op: null, size: null, source: null, chunks, bytes }] : sized)].sort(
+      largestFirst,
+    );
   }
 
   private pathOf(origin: Origin): Account[] {
@@ -57,8 +66,8 @@ export class Tally {
     if (accounts) return accounts;
     const scopes: Origin[] = [];
     for (let scope = origin.parent; scope; scope = scope.parent) scopes.unshift(scope);
-    const above = scopes.map((scope) => open(this.scopes, scope, scope.path, null));
-    accounts = [open(this.ops, origin, origin.path, null), ...above, this.total];
+    const above = scopes.map((scope) => open(this.scopes, scope, scope, null));
+    accounts = [open(this.ops, origin, origin, null), ...above, this.total];
     this.paths.set(origin, accounts);
     return accounts;
   }
@@ -68,8 +77,13 @@ export function largestFirst(a: Holder, b: Holder): number {
   return b.bytes - a.bytes || (String(a.op) < String(b.op) ? -1 : 1);
 }
 
-function open<Key>(accounts: Map<Key, Account>, key: Key, op: string | null, size: number | null): Account {
-  const account = accounts.get(key) ?? accountOf(op, size);
+function open<Key>(
+  accounts: Map<Key, Account>,
+  key: Key,
+  origin: Origin | null,
+  size: number | null,
+): Account {
+  const account = accounts.get(key) ?? accountOf(origin, size);
   accounts.set(key, account);
   return account;
 }
@@ -82,7 +96,13 @@ export function tallyOfChunks(chunks: readonly Pick<ChunkView, "inUse" | "op" | 
 }
 
 export function holdersBySize(snapshot: Snapshot): Holder[] {
-  return pilesOf(snapshot).map(({ size, count }) => ({ op: null, size, chunks: count, bytes: size * count }));
+  return pilesOf(snapshot).map(({ size, count }) => ({
+    op: null,
+    size,
+    source: null,
+    chunks: count,
+    bytes: size * count,
+  }));
 }
 
 /** By op, if the named chunks say as much as the sizes do. */

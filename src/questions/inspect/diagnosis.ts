@@ -2,8 +2,9 @@ import { present } from "../../base/arrays.js";
 import { familyOf, resolveSettings } from "../../families/families.js";
 import type { Settings } from "../../families/settings.js";
 import { caveats, earlierPeakText } from "../../model/caveats.js";
-import { upToLastFailure } from "../../model/edit.js";
+import { asRecorded, upToLastFailure } from "../../model/edit.js";
 import type { SettingChoices, SettingSources } from "../../model/family.js";
+import { figuresOf, type Program } from "../../model/program.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
 import { peakDemand } from "../holders/peak.js";
@@ -32,6 +33,8 @@ export interface TraceReport extends TraceSummary, LeakFinding, Lists {
   peakDemandBytes: number;
   peakDemandEvent: number;
   holders: Holder[];
+  /** The compiled programs that ran. */
+  programs: Omit<Program, "values">[];
   /** The same bytes, added up by name scope. */
   scopes: Scope[];
   /** The most demand in each of up to 64 equal stretches of events. */
@@ -170,7 +173,8 @@ function traceReportOf(
     family: trace.family,
     ...summarizeTrace(trace),
     peakDemandBytes: peak.peakBytes,
-    peakDemandEvent: peak.peakEvent,
+    peakDemandEvent: asRecorded(trace, peak.peakEvent),
+    programs: trace.programs.map(figuresOf),
     holders: peak.holders.slice(0, HOLDERS_KEPT),
     scopes: peak.scopes,
     demandCurve: peak.curve,

@@ -1,10 +1,11 @@
 import { familyOf, resolveSettings, startReplay } from "../../families/families.js";
 import { mayBeScratch } from "../../model/caveats.js";
-import { upToLastFailure } from "../../model/edit.js";
+import { asRecorded, upToLastFailure } from "../../model/edit.js";
 import type { SettingChoices } from "../../model/family.js";
 import { OLDER_THAN_TRACE } from "../../model/origin.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
+import { withProgram } from "../run/dead-runs.js";
 import { withCard } from "../run/pairing.js";
 import type { Report } from "./report.js";
 
@@ -77,7 +78,10 @@ export function tryTrace(trace: Trace, choices: SettingChoices): Trial {
   if (failure?.op === OLDER_THAN_TRACE) return found("start-too-large", 0);
   if (failure) {
     const snapshot = { ...replayer.snapshot(failure), framework: choices.framework ?? trace.framework };
-    return { ...found("request-fails", failure.event), snapshot: withCard(snapshot, trace.card) };
+    return {
+      ...found("request-fails", asRecorded(trace, failure.event)),
+      snapshot: withProgram(withCard(snapshot, trace.card), trace, failure.event),
+    };
   }
   if (resolveSettings(trace, choices).settings.limit < (start?.earlierPeak ?? 0))
     return found(mayBeScratch(trace) ? "earlier-peak-unknown" : "earlier-peak");

@@ -1,7 +1,7 @@
 import { largestOf } from "../../base/arrays.js";
 import { familyOf, resolveSettings } from "../../families/families.js";
 import type { Settings } from "../../families/settings.js";
-import { firstEvents, inMemory, upToLastFailure } from "../../model/edit.js";
+import { asRecorded, firstEvents, inMemory, upToLastFailure } from "../../model/edit.js";
 import { hasLines, type Recipe, type SettingChoices } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
 import { cardObstacle, offerOf, roomOn, scrapsObstacle } from "../fit/offer.js";
@@ -12,7 +12,15 @@ import { peakDemand } from "../holders/peak.js";
 import type { Holder } from "../holders/tally.js";
 import { findLeaks, type Leak, type LeakFinding } from "../leaks/leaks.js";
 import { missesPeak } from "../run/trace-summary.js";
-import { higherLimitWords, OBSTACLES, reachOf, sameLimitWords, shortfallText } from "./wording/remedies.js";
+import { type CodeCure, codeCures } from "./code-cures.js";
+import {
+  codeCureText,
+  higherLimitWords,
+  OBSTACLES,
+  reachOf,
+  sameLimitWords,
+  shortfallText,
+} from "./wording/remedies.js";
 
 // Advice comes unasked, so it must be quick: it looks this far into a trace, and settles for bounds early.
 const MAX_ADVICE_EVENTS = 500_000;
@@ -38,6 +46,10 @@ export interface Remedies {
   /** Most convenient first. */
   atSameLimit: Remedy[];
   higherLimit: Remedy | null;
+  /** Changes to the program that could close the gap, each with its `text`. They were not replayed. */
+  inCode: (CodeCure & { text: string })[];
+  /** Whether the replays went on to the end of the step that died. */
+  coversStep: boolean;
   /** If nothing works at this limit: the bytes that must go, and who holds most at the peak of demand. */
   mustGo: { atLeast: number; about: number | null } | null;
   holders: Holder[];
@@ -65,6 +77,8 @@ export function findRemedies(
     events,
     atSameLimit: [],
     higherLimit: null,
+    inCode: [],
+    coversStep: false,
     mustGo: null,
     holders: [],
     leaks: leak?.leaks ?? [],
@@ -85,7 +99,7 @@ export function findRemedies(
   const card = family.cardOf(whole, choices);
   const isCard = family.isLimitTheCard(settings);
   // A limit that the card cannot give only makes the pool back off, so no remedy keeps it.
-  const { most } = roomOn(card.isGuess || isCard ? {} : card);
+  const { most, usual } = roomOn(card.isGuess || isCard ? {} : card);
   const capped = settings.limit > most && card.deviceBytes !== undefined ? { limit: most } : {};
   // A capacity that was only assumed is what the card happened to give, and its own figures say what it can give.
   const open = sources.deviceCapacity === "assumed" ? { ...settings, deviceCapacity: null } : settings;
@@ -135,12 +149,24 @@ export function findRemedies(
       : { atLeast: Math.max(0, floor - room), about: needed && Math.max(0, needed - room) };
   const reason =
     mustGo && (shortfall || (room < settings.limit && !higher) ? "device-too-small" : "limit-too-low");
+  const peak = mustGo || trace.programs.length > 0 ? peakDemand(trace) : null;
+  // Where no limit is enough, a cure may count on the highest that the card allows.
+  const roomiest = higher || most === Infinity ? room : Math.max(room, usual);
+  const gap = (floor > roomiest ? floor : (needed ?? floor)) - roomiest;
+  const cures = peak?.program && whole.framework === "jax" ? codeCures(peak.program, gap) : [];
+  const inCode = cures.map((cure) => ({
+    ...cure,
+    text: codeCureText(cure, !cure.needsOther && floor - cure.upToBytes > room),
+  }));
+  const coversStep = trace.events > asRecorded(trace, trace.events);
   return {
-    events: trace.events,
+    events: asRecorded(trace, trace.events),
+    inCode,
+    coversStep,
     atSameLimit,
     higherLimit: higher && hasLines(higher) ? higher : null,
     mustGo,
-    holders: mustGo ? peakDemand(trace).holders.slice(0, HOLDERS_KEPT) : [],
+    holders: mustGo && peak ? peak.holders.slice(0, HOLDERS_KEPT) : [],
     leaks: [],
     reason,
     obstacle:
@@ -150,7 +176,7 @@ export function findRemedies(
         : shortfallText(mustGo, reason === "device-too-small" ? room : null)),
     notes: [
       ...(higher && !hasLines(higher) ? higher.notes : []),
-      ...(atSameLimit.length > 0 || higher ? reachOf(trace, whole) : []),
+      ...(atSameLimit.length > 0 || higher ? reachOf(trace, whole, coversStep) : []),
     ],
   };
 }

@@ -105,6 +105,10 @@ export function reportOf(
   return {
     allocator,
     ...cause,
+    tips: [
+      ...(remedies?.inCode ?? []).map(({ id, text }) => ({ id, text, isSetting: false, isUntested: false })),
+      ...cause.tips.filter(({ id }) => id !== "shrink-program" || !remedies?.inCode.length),
+    ],
     // A leak is the cause of whatever failure follows it, and no tip about settings holds.
     ...(leak?.leaks.length && {
       leads: [{ id: "leak", text: leak.leakCheck.text }, ...cause.leads],

@@ -12,6 +12,9 @@ import { Work } from "./work.js";
 export interface Leak {
   /** Null where the requests have no names. A `*` stands for a number that changes, as in `dense_*`. */
   op: string | null;
+  /** The user's own line, and the type and shape of the last that was kept. */
+  source: string | null;
+  shapes: string[];
   /** What had piled up when the trace ended. */
   chunks: number;
   bytes: number;
@@ -169,11 +172,20 @@ function kindOfOp(op: string | null): string | null {
 }
 
 function leakOf(work: Work, { members, rounds, bytesPerRound }: Pile): Leak {
-  const op = work.opOf(members[0]);
+  const { labels } = work.trace;
+  const name = work.opOf(members[0]);
+  const commonest = [...groupBy(members, (at) => work.origins[at]).values()].reduce((a, b) =>
+    b.length > a.length ? b : a,
+  );
+  const last = commonest[commonest.length - 1];
+  const { path: op = null, source = null } = labels.origin(work.origins[last]) ?? {};
+  const [type = "", shape] = [work.all.dataType, work.all.shape].map((column) => labels.text(column[last]));
   const bytes = sumOf(members, (at) => work.bytes[at]);
-  const isOneOp = members.every((at) => work.opOf(at) === op);
+  const isOneOp = members.every((at) => work.opOf(at) === name);
   return {
     op: isOneOp ? op : kindOfOp(op),
+    source: isOneOp ? source : null,
+    shapes: shape ? [type + shape] : [],
     chunks: members.length,
     bytes,
     rounds,
@@ -188,8 +200,9 @@ function bytesAtEnd(work: Work, piles: Pile[]): number {
   return all.unknownBytes + sumOf(live, (at) => work.bytes[at]);
 }
 
-function nameOf({ op }: Leak): string {
-  return op === null ? "A request with no name" : `\`${op}\``;
+function nameOf({ op, source, shapes }: Leak): string {
+  if (op === null) return "A request with no name";
+  return source === null ? `\`${op}\`` : `\`${op}\` (${[...shapes, source].join(", from ")})`;
 }
 
 function pileText(leak: Leak, steps: number, inUse: number): string {

@@ -18,6 +18,8 @@ export class Work {
   readonly first: number;
   readonly last: number;
   readonly hasNames: boolean;
+  /** The op of each, even where `all` has none to go by. */
+  readonly origins: Int32Array;
   /** Each request, rounded. A chunk's own size would not do, as its padding comes and goes. */
   readonly bytes: Float64Array;
   /** Running totals over the allocations: their bytes, and how many were made by ops that compute. */
@@ -31,6 +33,9 @@ export class Work {
     const all = recordedPlacements(trace);
     [this.trace, this.all, this.last] = [trace, all, all.length - 1];
     this.first = firstIndexWhere(all.length, (at) => all.start[at] !== BEFORE_TRACE);
+    this.origins = all.op.slice();
+    // JAX names a request by its program. Layers being built share that name as steps do, so it only labels a pile.
+    if (trace.framework === "jax" && trace.programs.length > 0) all.op.fill(0);
     this.hasNames = all.op.some((op) => op !== 0);
     this.bytes = all.requested.map((bytes) => roundUpTo(bytes, familyOf(trace).grain));
     this.bytesBefore = new Float64Array(all.length + 1);

@@ -9,6 +9,7 @@ import type { Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
 import { withCautions } from "../../model/trace.js";
 import { reportOf } from "../inspect/report.js";
+import { type Death, deathsIn, remainderAt, withProgram } from "./dead-runs.js";
 import { layoutHash } from "./evidence.js";
 import type { MomentFinder } from "./moment-finder.js";
 import { mainTrace } from "./trace-summary.js";
@@ -37,7 +38,11 @@ export function pairSnapshot(snapshot: Snapshot, all: readonly MomentFinder[]): 
       limit: snapshot.limit ?? trace.settings.limit ?? null,
       settings: { ...trace.settings, ...pickSettings(snapshot.settings) },
     };
-    return { snapshot: { ...finder.withNames(snapshot, event), ...facts }, trace, event };
+    return {
+      snapshot: withProgram({ ...finder.withNames(snapshot, event), ...facts }, trace, event),
+      trace,
+      event,
+    };
   }
   if (own.length === 0) return { snapshot, trace: null, event: null };
   const trace = mainTrace(
@@ -70,10 +75,15 @@ export function dumpCompleter(snapshots: readonly Snapshot[]): (snapshot: Snapsh
 
 /** The trace with the failed requests that were paired with it, and with what they show of its settings. */
 export function withFailures(trace: Trace, failures: readonly Pairing[]): Trace {
-  const requests = failures.flatMap(({ snapshot: { request, op }, event }) =>
-    request && event !== null ? { after: event, bytes: request[1], op } : [],
-  );
+  const requests = failures.flatMap(({ snapshot: { request, op }, event }): Death[] => {
+    if (!request || event === null) return [];
+    const remainder = remainderAt(trace, event, request);
+    return [{ after: event, bytes: remainder?.[0].bytes ?? request[1], op, remainder }];
+  });
   if (requests.length === 0) {
+    // Only a program's own list can place a failure that has no figures of the pool, or no log at all.
+    if (trace.firstFailure === null && deathsIn(trace).length > 0)
+      return withInference(withDeaths(trace, deathsIn(trace)));
     const isMissed = failures.length > 0 && trace.firstFailure === null;
     const note =
       "The run's log has a failure that was not found in the trace. The trace's figures do not cover it, or the log is of another run.";
@@ -100,9 +110,15 @@ export function withFailures(trace: Trace, failures: readonly Pairing[]): Trace 
   // A failure is evidence too: with collection on, it might not have happened.
   const whole = failures.find(({ snapshot, event }) => snapshot.complete && event !== null);
   return withInference({
-    ...withFailedRequests(whole ? withLayoutOf(whole.snapshot, informed) : informed, requests),
+    ...withDeaths(whole ? withLayoutOf(whole.snapshot, informed) : informed, requests),
     notes,
   });
+}
+
+function withDeaths(trace: Trace, deaths: readonly Death[]): Trace {
+  const { after, remainder } = deaths.reduce((a, b) => (b.after >= a.after ? b : a));
+  const stillToCome = remainder && { after: after + deaths.length, requests: remainder };
+  return { ...withFailedRequests(trace, deaths), stillToCome };
 }
 
 /** A complete report shows the regions of a mid-run trace, and the older blocks that the trace never frees. */

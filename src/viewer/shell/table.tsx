@@ -1,5 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
+import { present } from "../../base/arrays.js";
 import { formatBytes, formatCount } from "../../base/units.js";
+import { byLine, insideTitle } from "../../questions/holders/inside.js";
 import type { Holder } from "../../questions/holders/tally.js";
 
 interface TableProps {
@@ -49,11 +51,36 @@ export function Table({ label, head, rows, most = Infinity }: TableProps): JSX.E
   );
 }
 
-export function holderCells({ op, size, shapes = [], chunks, bytes }: Holder): string[] {
-  const name = size === null ? (op ?? "(no name)") : formatBytes(size);
-  return [[name, ...shapes.slice(0, 1)].join(" "), formatCount(chunks), formatBytes(bytes)];
+const VALUES_SHOWN = 12;
+
+export function holderCells(holder: Holder): ComponentChildren[] {
+  const { op, size, source, pass, shapes = [], chunks, bytes, inside } = holder;
+  const name = size === null ? (op ?? (source ? "" : "(no name)")) : formatBytes(size);
+  const text = present([source, pass, name, shapes[0]]).join(" ");
+  const cell = inside?.length ? (
+    <details>
+      <summary>{text}</summary>
+      <InsideTable holder={holder} />
+    </details>
+  ) : (
+    text
+  );
+  return [cell, formatCount(chunks), formatBytes(bytes)];
 }
 
 export function HolderTable({ title, holders }: { title: string; holders: readonly Holder[] }): JSX.Element {
   return <Table label={title} head={[title, "Chunks", "Held"]} rows={holders.map(holderCells)} />;
+}
+
+/** What a program's temporary buffer holds, by line. */
+export function InsideTable({ holder }: { holder: Pick<Holder, "op" | "inside"> }): JSX.Element {
+  const rows = byLine(holder.inside ?? []).map(holderCells);
+  return (
+    <Table
+      label="Inside the buffer"
+      head={[insideTitle(holder), "Values", "Held"]}
+      rows={rows}
+      most={VALUES_SHOWN}
+    />
+  );
 }

@@ -11,7 +11,7 @@ import type { ColourMode } from "../worker/colouring.js";
 import type { RunPicture } from "../worker/run-picture.js";
 import type { RunName } from "../worker/session.js";
 import { Tooltip } from "./chunk-facts.js";
-import { AllocationFacts, neighbourOf, Outline, showing } from "./selection.js";
+import { AllocationFacts, AllocationInside, neighbourOf, Outline, showing } from "./selection.js";
 import { panned, zoomed } from "./spans.js";
 import { useAddressMap } from "./use-address-map.js";
 
@@ -177,6 +177,7 @@ export function Charts(props: ChartsProps): JSX.Element {
       {chosen >= 0 && (
         <section class="selection" aria-label="Selected allocation" aria-live="polite">
           <AllocationFacts client={client} name={name} run={run} placement={chosen} />
+          <AllocationInside client={client} name={name} run={run} placement={chosen} />
         </section>
       )}
       <div class="chart">

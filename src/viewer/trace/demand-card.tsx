@@ -12,6 +12,7 @@ export function DemandCard({ finding }: { finding: TraceReport }): JSX.Element |
     ...row,
     op: "\u2003".repeat(row.depth) + row.name,
     size: null,
+    source: null,
   }));
   return (
     <section class="card" aria-label="Demand">

@@ -3,6 +3,7 @@ import { firstIndexWhere } from "../../base/arrays.js";
 import { formatCount } from "../../base/units.js";
 import type { Plot, Span } from "../draw/axes.js";
 import { xOf, yOf } from "../draw/axes.js";
+import { InsideTable } from "../shell/table.js";
 import { type Client, useAnswer } from "../shell/worker-client.js";
 import type { RunPicture } from "../worker/run-picture.js";
 import type { RunName } from "../worker/session.js";
@@ -47,6 +48,17 @@ export function AllocationFacts({
   const [start, end] = [run.start[placement], run.end[placement]];
   const lifetime = `${start < 0 ? "before the trace" : `event ${formatCount(start)}`} to ${end === run.events ? "the end" : formatCount(end)}`;
   return chunk && <ChunkFacts chunk={chunk} lifetime={lifetime} />;
+}
+
+/** Opens a program's temporary buffer. */
+export function AllocationInside({
+  client,
+  name,
+  run,
+  placement,
+}: Parameters<typeof AllocationFacts>[0]): JSX.Element | null {
+  const holder = useAnswer(() => client.call("inside", name, placement), [run, placement]);
+  return holder && <InsideTable holder={holder} />;
 }
 
 export function Outline({

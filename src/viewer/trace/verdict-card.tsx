@@ -25,7 +25,7 @@ interface VerdictProps {
 
 /** The verdict, the cure and the culprit, in the order of the command's first screen. */
 export function VerdictCard({ answer, report, trace, fidelity, children }: VerdictProps): JSX.Element {
-  const { fixes, obstacle, tips, inTheWay, holders } = answer;
+  const { fixes, obstacle, tips, inTheWay, holders, inside } = answer;
   const others = report?.tips.filter(({ text }) => !tips.some((tip) => tip.text === text)) ?? [];
   const notes = present([
     trace && `With ${trace.settingsLine}.`,
@@ -55,8 +55,12 @@ export function VerdictCard({ answer, report, trace, fidelity, children }: Verdi
       <div>
         {inTheWay && <p>{inTheWay}</p>}
         {holders.rows.length > 0 && (
-          <HolderTable title={holders.title} holders={holders.rows.slice(0, HOLDERS_SHOWN)} />
+          <HolderTable
+            title={holders.title}
+            holders={holders.rows.slice(0, HOLDERS_SHOWN).map(({ inside: _, ...row }) => row)}
+          />
         )}
+        {inside && <HolderTable title={inside.title} holders={inside.rows.slice(0, HOLDERS_SHOWN)} />}
         <Facts rows={report ? reportFacts(report) : trace ? traceFacts(trace) : []} />
         <Notes notes={[...problems, ...answer.cautions]} />
         <details>

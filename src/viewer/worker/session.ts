@@ -5,6 +5,7 @@ import { withPeers } from "../../library/fit.js";
 import type { ChunkView } from "../../model/chunks.js";
 import { upToLastFailure } from "../../model/edit.js";
 import type { SettingChoices } from "../../model/family.js";
+import { programOfBuffer } from "../../model/program.js";
 import { BLANK_SNAPSHOT, type Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
 import { type BatchOptions, predictBatch } from "../../questions/batch/batch.js";
@@ -13,7 +14,9 @@ import { compareTraces, type TraceDifference } from "../../questions/diff/traces
 import { type FitAdvice, sizeTraces } from "../../questions/fit/advice.js";
 import type { Fit } from "../../questions/fit/fit.js";
 import { searchLimits } from "../../questions/fit/search/search.js";
+import { insideOf } from "../../questions/holders/inside.js";
 import { peakDemand } from "../../questions/holders/peak.js";
+import type { Holder } from "../../questions/holders/tally.js";
 import { type Diagnosis, diagnose } from "../../questions/inspect/diagnosis.js";
 import { foldedInspection, type Inspection } from "../../questions/inspect/inspection.js";
 import { type Outcome, tryTrace } from "../../questions/inspect/outcome.js";
@@ -145,6 +148,14 @@ export class Session {
 
   allocation(name: RunName, placement: number): ChunkView {
     return placementView(this.runs[name].data.placements, this.trace, placement);
+  }
+
+  /** What an allocation holds, if it is a program's temporary buffer. */
+  inside(name: RunName, placement: number): Pick<Holder, "op" | "inside"> | null {
+    const { op, requested } = this.runs[name].data.placements;
+    const path = this.trace.labels.origin(op[placement])?.path ?? null;
+    const program = programOfBuffer(this.trace.programs, path, [requested[placement], requested[placement]]);
+    return program?.values.length ? { op: path, inside: insideOf(program) } : null;
   }
 
   dumpOfRun(name: RunName, events: number): Uint8Array {

@@ -1,7 +1,6 @@
 import { present } from "../../../base/arrays.js";
 import { formatBytes, formatLimit, GiB, MiB } from "../../../base/units.js";
 import type { KnownCard } from "../../../model/card.js";
-import type { TraceFacts } from "../../../model/trace.js";
 import type { Settings } from "../../settings.js";
 import { isLimitLessReserve, RESERVE_VARIABLE, reserveOf } from "../settings/reserve.js";
 import { JAX_DEFAULT_SHARE } from "../settings/table.js";
@@ -17,7 +16,7 @@ export interface LineContext {
   /** Whether the pool grows once the lines have run. */
   allowGrowth: boolean;
   rules: Settings["rules"];
-  recorded: Pick<TraceFacts, "allocator" | "release"> & { limit: number | undefined };
+  recorded: { allocator: string | null; release?: string; limit: number | undefined };
   card: KnownCard;
 }
 

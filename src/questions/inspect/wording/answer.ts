@@ -1,7 +1,9 @@
 import { present } from "../../../base/arrays.js";
-import { formatBytes, formatCount, plural } from "../../../base/units.js";
+import { formatBytes, formatCount, formatLimit, plural } from "../../../base/units.js";
 import type { Tip } from "../../../model/cause.js";
 import type { Recipe } from "../../../model/family.js";
+import { opName } from "../../../model/origin.js";
+import { insideWorthShowing } from "../../holders/inside.js";
 import { scopeTree } from "../../holders/scopes.js";
 import { type Holder, tallyOfChunks } from "../../holders/tally.js";
 import { LEAK_HEADLINE, LEAK_TIP } from "../../leaks/leaks.js";
@@ -20,6 +22,8 @@ export interface Answer extends Pick<Outcome, "state" | "headline" | "explanatio
   tips: Tip[];
   inTheWay: string | null;
   holders: { title: string; rows: Holder[]; total: number | null };
+  /** What the largest temporary buffer holds, by line, if it matters. */
+  inside: { title: string; rows: Holder[] } | null;
   /** The caveats that change what to do. */
   cautions: string[];
 }
@@ -30,7 +34,8 @@ const ROOMY = 1.2;
 export function answerOfReport(report: Report): Answer {
   const { verdict, headline, explanation, tips, peakBuffers, bytesInUse, complete } = report;
   const rows = peakBuffers.map(({ bytes, shape, source }) => ({
-    op: source ?? "(an input)",
+    op: source === null ? "(an input)" : null,
+    source,
     size: null,
     chunks: 1,
     bytes,
@@ -53,6 +58,7 @@ export function answerOfReport(report: Report): Answer {
             rows: report.holders,
             total: bytesInUse,
           },
+    inside: null,
     cautions: report.notes.filter((note) => note !== NOT_IN_TRACE),
   };
 }
@@ -82,12 +88,14 @@ export function answerOfTrace(trace: TraceReport): Answer {
       tips: [LEAK_TIP],
       inTheWay: null,
       holders: leaks.length > 1 ? piles : holders,
+      inside: null,
       cautions,
     };
   }
   const { atSameLimit = [], higherLimit = null } = remedies ?? {};
-  const reach =
-    trace.failures || trace.events > (remedies?.events ?? 0)
+  const reach = remedies?.coversStep
+    ? "finishes the compiled step that died"
+    : trace.failures || trace.events > (remedies?.events ?? 0)
       ? "gets past this failure"
       : "runs the whole trace";
   // The rest of a job that died is unknown, so the fix that leaves it most room is the likeliest to last.
@@ -107,12 +115,14 @@ export function answerOfTrace(trace: TraceReport): Answer {
     headline: outcome.headline,
     explanation:
       (isSimulated ? `This is a replay, with a limit of ${formatBytes(trace.settings.limit)}. ` : "") +
-      outcome.explanation,
+      outcome.explanation +
+      (remedies?.coversStep ? ` The whole of that compiled step needs ${formatLimit(total)}.` : ""),
     fixes,
     obstacle: fixes.length > 0 ? null : (remedies?.obstacle ?? null),
     tips: told?.tips.filter(({ isSetting }) => !isSetting || fixes.length === 0) ?? [],
     inTheWay: told?.inTheWay ?? null,
     holders: told && isElsewhere ? told.holders : holders,
+    inside: insideWorthShowing(trace.holders, total),
     cautions,
   };
 }
@@ -154,10 +164,9 @@ function inTheWayText(report: Report): string | null {
   const [{ sentence, chunks } = { sentence: null, chunks: [] }] = blockagesOf(report);
   if (chunks.length === 0) return sentence;
   const tally = tallyOfChunks(chunks);
-  const [{ scope, bytes }] = [
-    ...scopeTree(tally),
-    ...tally.holders().map(({ op, bytes }) => ({ scope: op, bytes })),
-  ];
+  const ops = tally.holders().map(({ op, source, bytes }) => ({ scope: op && opName(op, source), bytes }));
+  // A line says more than a scope does.
+  const [{ scope, bytes }] = tally.holders()[0].source ? ops : [...scopeTree(tally), ...ops];
   const { bytes: total } = tally.total.now;
   const owner = scope === null || bytes < total / 2 ? "" : `${bytes < total ? ", mostly" : ""} of ${scope}`;
   return `In the way: ${formatBytes(total)} in ${plural(chunks.length, "chunk")}${owner}`;

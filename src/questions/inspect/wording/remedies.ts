@@ -1,6 +1,7 @@
 import { present } from "../../../base/arrays.js";
 import { formatBytes, formatLimit, plural } from "../../../base/units.js";
 import type { Trace } from "../../../model/trace.js";
+import type { CodeCure } from "../code-cures.js";
 
 export const OBSTACLES: Record<string, string> = {
   "too-late": "The failure comes too late for quick advice. A search for the limit covers the whole trace.",
@@ -36,12 +37,28 @@ export function shortfallText(
   ]).join(" ");
 }
 
-export function reachOf(tried: Trace, whole: Trace): string[] {
+export function reachOf(tried: Trace, whole: Trace, coversStep: boolean): string[] {
   return present([
     tried.firstFailure !== null
-      ? "The run died here, so a remedy is only known to get that far. The rest of the job may need more."
+      ? `The run died here, so a remedy is only known to ${coversStep ? "finish that step" : "get that far"}. The rest of the job may need more.`
       : tried.events < whole.events &&
         `The trace has ${plural(whole.events, "event")}, and the rest may need more.`,
     whole.start !== null && "The trace starts in mid-run, so these are estimates.",
   ]);
+}
+
+export function codeCureText(
+  { id, upToBytes, program, arguments: names, needsOther }: CodeCure,
+  needsLimit: boolean,
+): string {
+  const most = formatLimit(upToBytes);
+  const quoted = names.map((name) => `\`${name}\``);
+  const list = [quoted.slice(0, -1).join(", "), quoted.at(-1)].filter(Boolean).join(" and ");
+  return present([
+    id === "donate"
+      ? `Donate ${list}: up to ${most}. Name them in donate_argnames for ${program}, if the caller has no more use for them.`
+      : `Forward values hold ${most} in ${program}; jax.checkpoint on each block could save up to that.`,
+    needsOther && "It takes both cures.",
+    needsLimit && "It takes a higher limit too.",
+  ]).join(" ");
 }

@@ -1,0 +1,46 @@
+import { describe, test } from "vitest";
+import { cli } from "../support/files.js";
+import { recordJob, runJob } from "./stacks.js";
+
+const jax = (job, env = {}) => ({ framework: "jax", job, env });
+const sum = (holders) => holders.reduce((total, { bytes }) => total + bytes, 0);
+
+describe.concurrent("a program's totals are those of memory_analysis(), and its peak has names", () => {
+  test.for(["scan 16", "scan 16 donated", "scan 16 ckpt", "conv 32", "conv 32 donated ckpt"])(
+    "%s",
+    async (job, context) => {
+      const { expect } = context;
+      const { trace, stdout } = await recordJob(jax(`models.py ${job}`), context);
+      const stated = JSON.parse(stdout.replace("finished", ""));
+      expect(trace.programs.filter(({ name }) => name === "jit_update")).toMatchObject([stated]);
+      const parts = trace.holders.flatMap((holder) => holder.inside ?? holder);
+      expect(sum(parts.filter(({ op, source }) => op ?? source))).toBeGreaterThan(
+        0.95 * trace.peakDemandBytes,
+      );
+    },
+  );
+});
+
+describe.concurrent("a cure in the code saves something, no more than it says, and lets the job run on a smaller card", () => {
+  test.for([
+    ["donate", "mlp.py plain 64", "mlp.py donated 64", 440],
+    ["donate", "job.py plain 16", "job.py donated 16", 380],
+    ["donate", "models.py scan 16", "models.py scan 16 donated", 262],
+    ["checkpoint", "net.py plain 400", "net.py ckpt 400", 1280],
+    ["checkpoint", "models.py scan 16", "models.py scan 16 ckpt", 200],
+    ["checkpoint", "models.py conv 32", "models.py conv 32 ckpt", 300],
+  ])("%s, for %s", async ([id, before, after, card], context) => {
+    const { expect } = context;
+    const roomy = { GPU_MIB: 8192 };
+    const [plain, cured] = [
+      await recordJob(jax(before, roomy), context),
+      await recordJob(jax(after, roomy), context),
+    ];
+    const saving = plain.trace.peakDemandBytes - cured.trace.peakDemandBytes;
+    const justShort = `${plain.trace.peakDemandBytes - 2 ** 20}`;
+    const { inCode } = cli(["replay", plain.folder, "--limit", justShort, "--json"]).json.remedies;
+    expect(saving).toBeGreaterThan(0);
+    expect(saving).toBeLessThanOrEqual(inCode.find((cure) => cure.id === id).upToBytes);
+    expect((await runJob(jax(after, { GPU_MIB: card }))).hasFinished).toBe(true);
+  });
+});

@@ -17,6 +17,17 @@ await page.getByText("Fix:").first().waitFor();
 await page.getByText("Safe from").first().waitFor();
 await page.screenshot({ path: "docs/images/page.png" });
 
+execFileSync(process.execPath, [
+  "dist/cli/main.js",
+  "view",
+  "examples/jax-oom",
+  "-o",
+  join(folder, "jax.html"),
+]);
+await page.goto(String(pathToFileURL(join(folder, "jax.html"))));
+await page.getByText("No setting helps").first().waitFor();
+await page.getByRole("region", { name: "Verdict" }).screenshot({ path: "docs/images/jax.png" });
+
 const FIGURES = {
   holes: "a=2048 x=256 b=1024 y=256 -a -b",
   "best-fit": "a=2048 x=256 b=1024 y=256 -a -b c=400",

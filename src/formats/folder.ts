@@ -159,6 +159,7 @@ class FolderReader {
           // A log with no failure in it shows that the profile has left none out.
           omitsFailures: !isLogWhole || this.snapshots > 0,
           cutShort: cutShort(name) ?? undefined,
+          hasFinished: cutShort(name) === null,
           notes: [...trace.notes, ...notes],
           cautions: [...(trace.cautions ?? []), ...notes],
         }),

@@ -32,6 +32,8 @@ export interface Clues extends Card {
   isWorkspace?: boolean;
   /** Whether the driver had no memory for something that lies outside the pool, such as a kernel. */
   isCardFull?: boolean;
+  /** The size of that, if it was a compiled program's constant. */
+  constantBytes?: number;
   freeAtFailure?: number;
   /** Whether XLA raised the exception. It is then JAX's, unless something shows that it is TensorFlow's. */
   isFromXla?: boolean;

@@ -56,6 +56,10 @@ export interface TraceFacts extends Recorder {
   readonly omitsFailures: boolean;
   /** Whether the run's log has a failure that is not among the events, and none that is. */
   readonly endsBeforeFailure?: boolean;
+  /** Whether the job is known to have ended well. */
+  readonly hasFinished?: boolean;
+  /** How many failures the job caught and went on from. They are not among the events. */
+  readonly caughtFailures?: number;
   /** Why the trace may stop before the job's work was done, as a clause: it crashed, or the recording stopped. */
   readonly cutShort?: string;
   /** What a user should know about how far to trust the trace. */

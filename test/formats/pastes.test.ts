@@ -51,7 +51,7 @@ const WORDS = {
   "jax-0.11-warning.log": [/not a failure/],
   "tf-recv-output.txt": [/input was being copied.*does not give the request/],
   "tf-tiny-limit.txt": [/120 MiB is far below any GPU.*cap.*another process/, /shape|batch/],
-  "tf-keras-arguments.txt": [/output.*input: 64 MiB/],
+  "tf-keras-arguments.txt": [/input was 64 MiB.*output of Tanh is as large/],
   "tf-optimizer-slot.txt": [/784 MiB.*optimizer.*shape of a weight.*helps little/, /use smaller batches/],
   "onnx-garbage-size.txt": [/EiB.*garbage.*execution provider/, /arena|nvidia-smi|batch/],
   "jax-card-full.txt": [
@@ -93,6 +93,7 @@ test("a program that needs more than the limit is exhaustion, and a live chunk i
 
 test.each([
   "Failed to allocate 4096 bytes for new constant",
+  "Underlying backend ran out of memory trying to instantiate CUDA graph",
   "Underlying backend ran out of memory trying to instantiate command buffer with 4 nodes",
   "Failed to load in-memory CUBIN (compiled for a different GPU?).: CUDA_ERROR_OUT_OF_MEMORY: out of memory",
 ])("%s is memory outside the pool", async (message) => {

@@ -76,6 +76,23 @@ describe("JAX", () => {
     expect(cautions.join()).toMatch(/as XLA compiled them.*recomputing/);
   });
 
+  test("a failure that the job caught is no death, and hides none", () => {
+    expect(mainOf(run("jax-caught")).outcome.reason).toBe("caught");
+    expect(json("fit", run("jax-caught")).recommended.preallocated).toBeLessThan(100 * MiB);
+    expect(cli(["diff", run("jax-caught"), run("jax-caught"), "--fail-above", "5%"]).status).toBe(1);
+    const { outcome, remedies } = mainOf(run("jax-caught-then-died"));
+    expect(ids(outcome.failure.leads)).toEqual(["program-too-large"]);
+    expect(outcome.explanation).not.toContain("1.953 GiB");
+    expect([outcome.failure.requestedBytes, fractionIn(remedies.higherLimit.jax)]).toEqual([
+      800 * MiB,
+      0.9493,
+    ]);
+  });
+
+  test("a log alone shows the card, so a fraction of 0.95 is not told to rise to 0.95", () => {
+    expect(ids(json(logOf("jax-fragmented")).reports[0].tips)).not.toContain("raise-limit");
+  });
+
   test("the release decides the rules", async () => {
     const rows = "event,id,bytes,address\nalloc,a,256,0x1000\nalloc,b,256,0x1100\n";
     const rulesOf = async (release) => {
@@ -122,6 +139,15 @@ describe("TensorFlow", () => {
     expect(remedies.higherLimit.tensorflow).toEqual(["export TF_DEVICE_MIN_SYS_MEMORY_IN_MB=125"]);
     const [{ leads, tips }] = json(logOf("tf-held-back")).reports;
     expect([ids(leads), ids(tips)[0]]).toEqual([["held-back"], "use-reserve"]);
+  });
+
+  test("a limit that is not plainly its own is replaced by a memory_limit", () => {
+    const linesAt = (limit) => {
+      const input = `# framework=tensorflow\n# limit=${limit}MiB\n# card_bytes=16GiB\n# card_free_for_pool=15GiB\n# card_capability=8\nevent,id,bytes,failed\nalloc,a,14400MiB,true\n`;
+      return cli(["replay", "-", "--json"], { input }).json.remedies.higherLimit.tensorflow.join();
+    };
+    expect(linesAt(15 * 1024 - 1536)).toContain("TF_DEVICE_MIN_SYS_MEMORY_IN_MB=768");
+    expect(linesAt(14336)).toContain(`memory_limit=${15 * 1024 - 768}`);
   });
 
   test("another process is, and building a model is no leak", () => {

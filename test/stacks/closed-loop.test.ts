@@ -39,6 +39,7 @@ describe.concurrent("a job that died finishes with the fix that is printed, and 
       "JAX, too large a batch under the fraction's other name",
       jax("net.py plain 64", { XLA_CLIENT_MEM_FRACTION: 0.1 }),
     ],
+    ["JAX, after a failure that it caught", jax("arrays.py caught-then-large")],
     ["JAX, fragmentation", RAGGED],
     ["JAX, fragmentation with growth", RAGGED_GROWING],
     ["JAX, the platform allocator", platform(345)],
@@ -47,6 +48,10 @@ describe.concurrent("a job that died finishes with the fix that is printed, and 
     [
       "TensorFlow, too large a batch for its memory_limit",
       tensorflow("job.py conv 512", { BEFORE: memoryLimit(200) }),
+    ],
+    [
+      "TensorFlow, a reserve that was lowered already",
+      tensorflow("job.py dense 32768", { GPU_MIB: 2500, TF_DEVICE_MIN_SYS_MEMORY_IN_MB: 1300 }),
     ],
     ["TensorFlow, padding", PADDED],
     ["TensorFlow, fragmentation", TF_RAGGED],

@@ -21,15 +21,15 @@ describe.concurrent("a program's totals are those of memory_analysis(), and its 
   );
 });
 
-describe.concurrent("a cure in the code saves something, no more than it says, and lets the job run on a smaller card", () => {
+describe.concurrent("a cure in the code saves something, no more than it says", () => {
   test.for([
-    ["donate", "mlp.py plain 64", "mlp.py donated 64", 440],
-    ["donate", "job.py plain 16", "job.py donated 16", 380],
-    ["donate", "models.py scan 16", "models.py scan 16 donated", 262],
-    ["checkpoint", "net.py plain 400", "net.py ckpt 400", 1280],
-    ["checkpoint", "models.py scan 16", "models.py scan 16 ckpt", 200],
-    ["checkpoint", "models.py conv 32", "models.py conv 32 ckpt", 300],
-  ])("%s, for %s", async ([id, before, after, card], context) => {
+    ["donate", "mlp.py plain 64", "mlp.py donated 64"],
+    ["donate", "job.py plain 16", "job.py donated 16"],
+    ["donate", "models.py scan 16", "models.py scan 16 donated"],
+    ["checkpoint", "net.py plain 32", "net.py ckpt 32"],
+    ["checkpoint", "models.py scan 16", "models.py scan 16 ckpt"],
+    ["checkpoint", "models.py conv 32", "models.py conv 32 ckpt"],
+  ])("%s, for %s", async ([id, before, after], context) => {
     const { expect } = context;
     const roomy = { GPU_MIB: 8192 };
     const [plain, cured] = [
@@ -41,6 +41,16 @@ describe.concurrent("a cure in the code saves something, no more than it says, a
     const { inCode } = cli(["replay", plain.folder, "--limit", justShort, "--json"]).json.remedies;
     expect(saving).toBeGreaterThan(0);
     expect(saving).toBeLessThanOrEqual(inCode.find((cure) => cure.id === id).upToBytes);
-    expect((await runJob(jax(after, { GPU_MIB: card }))).hasFinished).toBe(true);
+  });
+});
+
+describe.concurrent("a job that died finishes with the first cure in the code", () => {
+  test.for([
+    ["donate", "mlp.py plain 64", "mlp.py donated 64", 360],
+    ["checkpoint", "models.py scan 112", "models.py scan 112 ckpt", 1024],
+  ])("%s, for %s", async ([id, before, after, card], context) => {
+    const { hasFinished, trace } = await recordJob(jax(before, { GPU_MIB: card }), context);
+    context.expect([hasFinished, trace.outcome.failure.tips[0].id]).toEqual([false, id]);
+    context.expect((await runJob(jax(after, { GPU_MIB: card }))).hasFinished).toBe(true);
   });
 });

@@ -97,6 +97,7 @@ export class LogReader {
     if ("exception" in message) failures.addException(found, message.exception);
     else if ("plan" in message) failures.amend(found, () => message.plan);
     else if ("facts" in message) surroundings.noteDevice(found.offset, message.device, message.facts);
+    else if ("rest" in message) surroundings.noteRest(message.rest);
     else if ("refusal" in message) surroundings.noteRefusal({ offset: found.offset, ...message.refusal });
     else if ("remark" in message) this.remarks.add(message.remark);
     else {

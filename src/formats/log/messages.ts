@@ -36,6 +36,8 @@ export type Message =
   | { peakBuffer: PeakBuffer; number: number }
   /** A null device stands for all of them, and "next" for the next one that is created. */
   | { device: number | "next" | null; facts: DeviceFacts }
+  /** What JAX leaves of a card beside its pool. */
+  | { rest: { device: number; bytes: number } }
   | { refusal: { bytes: number; isHost: boolean } }
   | { remark: string };
 
@@ -178,9 +180,12 @@ export const MESSAGES: readonly Row[] = [
 
   // Memory that ran out outside the pool.
   [
-    pattern`Failed to allocate \d{1,20} bytes for new constant|ran out of memory trying to instantiate command buffer|Failed to load in-memory CUBIN[^:\r\n]{0,80}: CUDA_ERROR_OUT_OF_MEMORY`,
-    (_, found) => ({
-      exception: { framework: frameworkAround(found), clues: { isCardFull: true, isFromXla: true } },
+    pattern`Failed to allocate # bytes for new constant|ran out of memory trying to instantiate (?:command buffer|(?:CUDA )?graph)|Failed to load in-memory CUBIN[^:\r\n]{0,80}: CUDA_ERROR_OUT_OF_MEMORY`,
+    ([size], found) => ({
+      exception: {
+        framework: frameworkAround(found),
+        clues: { isCardFull: true, isFromXla: true, ...(size && { constantBytes: Number(size) }) },
+      },
     }),
   ],
   // ONNX Runtime's arena.
@@ -233,6 +238,10 @@ export const MESSAGES: readonly Row[] = [
         ...(kind !== "BFC" && { otherAllocator: "cuda-async" }),
       },
     }),
+  ],
+  [
+    pattern`XLA backend will use up to (?:% \()?# bytes\)? on device # for CollectiveBFCAllocator`,
+    ([size, device]) => ({ rest: { device: Number(device), bytes: Number(size) } }),
   ],
   [
     pattern`input/output arguments \(#\) exceeds the base limit \(#\)`,

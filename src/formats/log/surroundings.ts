@@ -1,5 +1,5 @@
 import { firstIndexWhere, present } from "../../base/arrays.js";
-import { exactly, holds } from "../../base/range.js";
+import { exactly, holds, overlap, type Range } from "../../base/range.js";
 import { formatBytes, formatCount } from "../../base/units.js";
 import { isHostAllocator } from "../../families/families.js";
 import { type CardReadings, factsOf } from "../../model/card.js";
@@ -29,6 +29,7 @@ export class Surroundings {
   private readonly refusals: Refusal[] = [];
   private readonly series = { count: 0, first: 0, last: 0, isHost: false };
   private readonly refusedSizes = new Set<number>();
+  private readonly warnedOf = new WeakMap<DeviceFacts, Range | null>();
   private uncreated: DeviceFacts[] = [];
 
   noteDevice(offset: number, device: number | "next" | null, facts: DeviceFacts): void {
@@ -44,6 +45,12 @@ export class Surroundings {
       devices.set(device, { ...facts, ...this.uncreated.shift() }).delete(null);
     }
     keep(this.states, { offset, devices });
+  }
+
+  /** The pool and the rest make up the card, to a page or two. */
+  noteRest({ device, bytes }: { device: number; bytes: number }): void {
+    const facts = this.states.at(-1)?.devices.get(device);
+    if (facts?.limit && bytes > 0) facts.deviceBytes ??= facts.limit[0] + bytes;
   }
 
   noteRefusal(refusal: Refusal): void {
@@ -112,7 +119,7 @@ export class Surroundings {
     ]);
   }
 
-  private factsOf({ allocator, clues }: Snapshot, offset: number): DeviceFacts {
+  private factsOf({ allocator, clues, request }: Snapshot, offset: number): DeviceFacts {
     const { devices } = latestBefore(this.states, offset) ?? {};
     if (!devices) return {};
     const number = clues.device ?? /^GPU_(\d{1,4})_/i.exec(allocator ?? "")?.[1];
@@ -121,7 +128,12 @@ export class Surroundings {
     );
     // A failure that names no device takes the facts only if every device has the same.
     const agree = own.every((facts) => JSON.stringify(facts) === JSON.stringify(own[0]));
-    return { ...devices.get(null), ...(agree && own[0]) };
+    // A compiler's warning is of one program, and so of the first request that fails after it.
+    const warning = devices.get(null) ?? {};
+    if (!this.warnedOf.has(warning)) this.warnedOf.set(warning, request);
+    const first = this.warnedOf.get(warning);
+    const isStale = first && request && !overlap(first, request);
+    return { ...(isStale ? warning.limit && { limit: warning.limit } : warning), ...(agree && own[0]) };
   }
 
   private refusalBefore({ request }: Snapshot, offset: number, isHost: boolean): Clues {

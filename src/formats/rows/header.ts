@@ -36,7 +36,7 @@ export class TraceHeader {
   readonly recordedRegions: Extent[] = [];
   readonly notes: string[] = [];
   omitsFailures = false;
-  readonly ending: Pick<TraceFacts, "cutShort" | "endsBeforeFailure"> = {};
+  readonly ending: Pick<TraceFacts, "cutShort" | "endsBeforeFailure" | "caughtFailures"> = {};
   hasUnknownKeys = false;
   /** Null unless the trace starts in mid-run. */
   unknownBytesAtStart: number | null = null;
@@ -64,6 +64,8 @@ export class TraceHeader {
       this.omitsFailures = flagCell(key, value);
     } else if (key === "cut_short") {
       Object.assign(this.ending, { cutShort: value });
+    } else if (key === "caught_failures") {
+      Object.assign(this.ending, { caughtFailures: countCell(key, value) });
     } else if (key === "ends_before_failure") {
       Object.assign(this.ending, { endsBeforeFailure: flagCell(key, value) });
     } else if (key === "unknown_bytes_at_start") {

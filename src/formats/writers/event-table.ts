@@ -85,6 +85,7 @@ function* headerOf(trace: Trace): Generator<[key: string, value: Cell]> {
     if (trace.start?.[figure] !== undefined) yield [key, trace.start[figure]];
   if (trace.omitsFailures) yield ["omits_failures", true];
   if (trace.cutShort) yield ["cut_short", trace.cutShort];
+  if (trace.caughtFailures) yield ["caught_failures", trace.caughtFailures];
   if (trace.endsBeforeFailure) yield ["ends_before_failure", true];
   for (const note of trace.notes) yield ["note", note];
 }

@@ -57,6 +57,8 @@ export function guardRuns(
 
 function whyUnfinished(traces: readonly Trace[]): string | undefined {
   if (traces.some(hasDied)) return "it ran out of memory";
+  if (traces.some(({ caughtFailures }) => caughtFailures))
+    return "it ran out of memory, and may have done less instead";
   const reason = traces.find(({ cutShort }) => cutShort)?.cutShort;
   return reason && `it was cut short: ${reason}`;
 }

@@ -85,7 +85,7 @@ export function offerOf(
     : (workingLimit(traces, settings, Math.max(need, roundDownTo(wanted, MiB))) ?? need);
   const recipe = family.recipe(model, choices, { ...changes, limit });
   const why = isTight
-    ? "which is nearly all of the card. If the driver then runs short, the job must hold less"
+    ? "nearly all that the card had free. If the driver then runs short, the job must hold less"
     : takesCard
       ? "what the card can easily give, since the rest of the job may need more"
       : hasDied

@@ -11,6 +11,8 @@ export interface CodeCure {
   arguments: string[];
   /** Whether it closes the gap only together with the other cure. */
   needsOther: boolean;
+  /** Whether the compiler has already recomputed what it could, which leaves a checkpoint less to save. */
+  isRematerialized: boolean;
 }
 
 /** An argument with a smaller share of the saving is not worth naming. */
@@ -23,7 +25,7 @@ export function codeCures(program: Program, gap: number): CodeCure[] {
   const named = donatable
     .filter(({ bytes }) => bytes >= SHARE_NAMED * donated)
     .map(({ argument }) => argument);
-  const cures = present<Omit<CodeCure, "needsOther" | "program">>([
+  const cures = present<Omit<CodeCure, "needsOther" | "program" | "isRematerialized">>([
     donated > 0 && named.every(Boolean) && { id: "donate", upToBytes: donated, arguments: named },
     { id: "checkpoint", upToBytes: bytesOfPass(values, "forward"), arguments: [] },
   ]).sort((a, b) => b.upToBytes - a.upToBytes);
@@ -31,5 +33,10 @@ export function codeCures(program: Program, gap: number): CodeCure[] {
   const enough = cures.filter(({ upToBytes }) => upToBytes >= least);
   const needsOther = enough.length === 0;
   const offered = needsOther && sumOf(cures, ({ upToBytes }) => upToBytes) >= least ? cures : enough;
-  return offered.map((cure) => ({ ...cure, program: name, needsOther }));
+  return offered.map((cure) => ({
+    ...cure,
+    program: name,
+    needsOther,
+    isRematerialized: program.isRematerialized,
+  }));
 }

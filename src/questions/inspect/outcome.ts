@@ -20,6 +20,7 @@ export const STATES = {
   "earlier-peak-unknown": "unknown",
   "none-recorded": "unknown",
   "died-unrecorded": "unknown",
+  caught: "unknown",
   "cut-short": "unknown",
   "gets-past": "unknown",
   estimated: "unknown",
@@ -64,7 +65,13 @@ export function tryTrace(trace: Trace, choices: SettingChoices): Trial {
   });
   const { firstFailure, start, omitsFailures, cutShort } = trace;
   const isRecording = trace.hasAddresses && isAsRecorded(trace, choices);
-  const unfinished = trace.endsBeforeFailure ? "died-unrecorded" : cutShort ? "cut-short" : null;
+  const unfinished = trace.endsBeforeFailure
+    ? "died-unrecorded"
+    : cutShort
+      ? "cut-short"
+      : trace.caughtFailures
+        ? "caught"
+        : null;
   if (isRecording && firstFailure === null)
     return found(unfinished ?? (omitsFailures ? "none-recorded" : "none-failed"));
 

@@ -1,4 +1,5 @@
 import { largestOf } from "../../base/arrays.js";
+import { MiB, roundUpTo } from "../../base/units.js";
 import { familyOf, resolveSettings } from "../../families/families.js";
 import type { Settings } from "../../families/settings.js";
 import { asRecorded, firstEvents, inMemory, upToLastFailure } from "../../model/edit.js";
@@ -100,7 +101,10 @@ export function findRemedies(
   const isCard = family.isLimitTheCard(settings);
   // A limit that the card cannot give only makes the pool back off, so no remedy keeps it.
   const { most, usual } = roomOn(card.isGuess || isCard ? {} : card);
-  const capped = settings.limit > most && card.deviceBytes !== undefined ? { limit: most } : {};
+  const capped =
+    settings.limit > most && card.deviceBytes !== undefined
+      ? { limit: Math.min(most, roundUpTo((usual + most) / 2, 2 * MiB)) }
+      : {};
   // A capacity that was only assumed is what the card happened to give, and its own figures say what it can give.
   const open = sources.deviceCapacity === "assumed" ? { ...settings, deviceCapacity: null } : settings;
   const base = capped.limit ? { ...open, ...capped } : settings;

@@ -82,7 +82,7 @@ export function withFailures(trace: Trace, failures: readonly Pairing[]): Trace 
   });
   if (requests.length === 0) {
     // Only a program's own list can place a failure that has no figures of the pool, or no log at all.
-    if (trace.firstFailure === null && deathsIn(trace).length > 0)
+    if (trace.firstFailure === null && !trace.caughtFailures && deathsIn(trace).length > 0)
       return withInference(withDeaths(trace, deathsIn(trace)));
     const isMissed = failures.length > 0 && trace.firstFailure === null;
     const note =

@@ -3,6 +3,7 @@ import { plural } from "../../base/units.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import { noEvents, type Trace, withCautions } from "../../model/trace.js";
 import { isFailure, type Place, reportOf } from "../inspect/report.js";
+import { caughtAmong, withCaught } from "./caught.js";
 import { type Evidence, type Given, type OnNote, supposing } from "./evidence.js";
 import { MomentFinder } from "./moment-finder.js";
 import { dumpCompleter, type Pairing, pairSnapshot, withCard, withFailures } from "./pairing.js";
@@ -54,7 +55,9 @@ export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
   const failed = moments.filter((each) => isFailure(reportOf(each.supposed)));
   const isPlaced = failed.some(({ trace }) => trace) || evidence.traces.some(({ trace }) => hasDied(trace));
   const traces = evidence.traces.map(({ input, trace }): RunTrace => {
-    const failures = failed.filter((each) => each.trace === trace);
+    const own = failed.filter((each) => each.trace === trace);
+    const caught = caughtAmong(trace, own);
+    const failures = own.filter((each) => !caught.includes(each));
     // A failure of an allocator that has no trace ended the run all the same.
     const told = isPlaced
       ? failures
@@ -64,7 +67,8 @@ export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
     const attempts = (logged.length > 0 ? logged : told).flatMap((each) =>
       each.places.map(() => ({ ...each, snapshot: supposing(each.snapshot, { request: given.request }) })),
     );
-    const whole = withFailures(trace, attempts);
+    const caughtInLog = caught.filter(({ snapshot }) => snapshot.source === "log");
+    const whole = withFailures(withCaught(trace, caughtInLog.length > 0 ? caughtInLog : caught), attempts);
     const hasDump = moments.some((each) => each.trace === trace && each.supposed.request === null);
     const doubts = whole.omitsFailures && hasDump && !hasDied(whole) ? [DUMP_WITHOUT_REQUEST] : [];
     return { input, file: evidence.files[input], trace: withCautions(whole, doubts), failures };

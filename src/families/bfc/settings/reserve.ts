@@ -20,5 +20,6 @@ export function isLimitLessReserve(limit: number, card: Card): boolean | null {
   // Libraries that load later take some of what was free at the start.
   const free = limit + reserve;
   if (free < RESERVE_APPLIES_FROM || free > deviceBytes + SLIP) return false;
-  return freeForPool === undefined ? null : free >= freeForPool - SLIP && freeForPool > limit + reserve / 4;
+  if (freeForPool === undefined) return null;
+  return Math.abs(free - freeForPool) <= SLIP || (free > freeForPool ? null : false);
 }

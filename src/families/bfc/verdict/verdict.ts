@@ -56,10 +56,18 @@ export function verdictOf(snapshot: Snapshot): Verdict {
   if (clues.otherAllocator) return "unknown";
   if (request && request[1] <= spare[0] && largest < request[0]) {
     const tail = freeTailOf(snapshot);
-    if (request[0] - tail > roundDown(unallocated[1]) || !mayGrow(snapshot)) return "fragmentation";
+    if (request[0] - tail > roundDown(unallocated[1]) || !mayGrow(snapshot))
+      return isBeyondCard(snapshot) ? "exhaustion" : "fragmentation";
     if (request[1] - tail <= roundDown(unallocated[0])) return "growth-refused";
   }
   return clues.refusal === "now" ? "growth-refused" : "unknown";
+}
+
+/** Room under the limit is no room if the card did not have it. */
+export function isBeyondCard(snapshot: Snapshot): boolean {
+  const { request, source, isLimitSupposed, clues } = snapshot;
+  const needed = (request?.[0] ?? 0) + (rangeOf(snapshot, "bytesInUse")?.[0] ?? 0);
+  return source !== "simulation" && !isLimitSupposed && needed > (clues.freeForPool ?? Infinity);
 }
 
 /** A growing pool with two ends extends its last chunk, so it needs only what that lacks. */

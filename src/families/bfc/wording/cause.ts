@@ -12,6 +12,7 @@ import { isGarbage, isOnHost, type LeadId } from "../verdict/leads.js";
 import {
   freeInPool,
   isBareState,
+  isBeyondCard,
   isKeptFromGrowing,
   type Judgement,
   mayGrow,
@@ -72,7 +73,7 @@ function headlineOf(snapshot: Snapshot, verdict: Verdict, lead: LeadId | undefin
 function requestText({
   request,
   op,
-  clues: { tensor, copy, input, isWorkspace, temporaryBytes, programBytes },
+  clues: { tensor, copy, device, constantBytes, input, isWorkspace, temporaryBytes, programBytes },
 }: Snapshot): Sentence[] {
   const by = op === null ? "" : `, by ${op}`;
   const shape =
@@ -82,12 +83,13 @@ function requestText({
     `${shape}${by}: ${plural(tensor.elements, "element")}${tensor.dtype ? "" : `, which is ${formatBytes(4 * tensor.elements)} if they are float32`}`;
   return [
     copy === "input"
-      ? "An input was being copied to the device, and got no memory."
+      ? `${device === "host" ? "A result was being copied to the host" : "An input was being copied to the device"}, and got no memory.`
       : copy && !tensor && "The message is an out-of-memory error: the target of a copy got no memory.",
+    constantBytes !== undefined && `The constant has ${formatBytes(constantBytes)}.`,
     isWorkspace && "The pool had no room for a convolution's workspace.",
     input &&
       !request &&
-      `${op ?? "The op"} works element by element, so its output is likely as large as the layer's input: ${formatBytes(input.bytes)}, a ${input.dtype} tensor of shape [${input.shape.join(",")}].`,
+      `The layer's input was ${formatBytes(input.bytes)}, a ${input.dtype} tensor of shape [${input.shape.join(",")}]. If the layer keeps that shape, the output of ${op ?? "the op"} is as large.`,
     request
       ? `The request was for ${formatRange(request)}${shape ? `, ${shape}` : ""}${by}.`
       : guess && `The request was for ${guess}.`,
@@ -118,6 +120,10 @@ const FIGURES: Record<Verdict, (snapshot: Snapshot) => Sentence[]> = {
       inUse &&
         short &&
         `With ${formatRange(inUse)} in use, the limit${limit && exactly(limit) === null ? ` of ${formatRange(limit)}` : ""} left ${formatRange(roomOf(snapshot).spare)}, so it fell short by ${formatRange(short)}.`,
+      inUse &&
+        !short &&
+        isBeyondCard(snapshot) &&
+        `With ${formatRange(inUse)} in use, that is more than the ${formatBytes(snapshot.clues.freeForPool ?? 0)} that the card had for the pool.`,
       !limit &&
         !snapshot.clues.otherAllocator &&
         "It cannot fit however the pool is laid out, so this is not fragmentation.",

@@ -2,7 +2,7 @@ import { present } from "../../../base/arrays.js";
 import { formatBytes, formatLimit, GiB, MiB } from "../../../base/units.js";
 import type { KnownCard } from "../../../model/card.js";
 import type { Settings } from "../../settings.js";
-import { isLimitLessReserve, RESERVE_VARIABLE, reserveOf } from "../settings/reserve.js";
+import { isLimitLessReserve, RESERVE_VARIABLE } from "../settings/reserve.js";
 import { JAX_DEFAULT_SHARE } from "../settings/table.js";
 
 /** Lines that run as printed, and what the user should know before pasting them. */
@@ -49,8 +49,7 @@ export function tensorflowGpuLines(
   const isOwnLimit = recorded.limit !== undefined && isLimitLessReserve(recorded.limit, card) === true;
   // A session's configuration replaces any limit that the program sets, so it must repeat that limit.
   const limit = settings.limit ?? (hasSession && !isOwnLimit ? recorded.limit : undefined);
-  const reserve =
-    isOwnLimit && Math.floor((Number(reserveOf(card)) - (Number(limit) - Number(recorded.limit))) / MiB);
+  const reserve = isOwnLimit && Math.floor((Number(card.freeForPool) - Number(limit)) / MiB);
   const usesReserve = reserve !== false && reserve > 0 && Number(limit) > Number(recorded.limit);
   const mebibytes = limit === undefined || usesReserve ? null : limit / MiB;
   // A memory_limit silently drops set_memory_growth, so only the variable keeps growth on beside it.
@@ -62,6 +61,7 @@ export function tensorflowGpuLines(
   ];
   const python = hasSession ? sessionInPython(fragmentationFraction, mebibytes) : limitInPython(mebibytes);
   const cautions = [
+    usesReserve && "A memory_limit in the program overrides that, so remove any.",
     (mebibytes !== null || hasSession) &&
       "These replace any memory_limit or set_memory_growth in the program, so remove those.",
   ];

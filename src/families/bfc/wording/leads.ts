@@ -2,7 +2,12 @@ import { ANY_SIZE, formatRange } from "../../../base/range.js";
 import { formatBytes, formatPercent, plural } from "../../../base/units.js";
 import type { OtherAllocator } from "../../../model/clues.js";
 import { pilesOf, rangeOf, type Snapshot, type Total } from "../../../model/snapshot.js";
-import { RESERVE_APPLIES_FROM, RESERVE_VARIABLE, reserveOf } from "../settings/reserve.js";
+import {
+  isLimitLessReserve,
+  RESERVE_APPLIES_FROM,
+  RESERVE_VARIABLE,
+  reserveOf,
+} from "../settings/reserve.js";
 import { isGarbage, isOnHost, isProgramOverLimit, type LeadId, leastRequest } from "../verdict/leads.js";
 
 const NOT_BFC: Record<OtherAllocator, string> = {
@@ -63,10 +68,9 @@ export const LEAD_WORDING: Record<LeadId, { headline: string; text(snapshot: Sna
     headline: ": TensorFlow holds back much of the card",
     text(snapshot) {
       const { clues } = snapshot;
-      const where =
-        clues.freeForPool === undefined
-          ? `Where ${formatBytes(RESERVE_APPLIES_FROM)} or more is free, it`
-          : "It";
+      const where = !isLimitLessReserve(snapshot.limit ?? 0, clues)
+        ? `Where ${formatBytes(RESERVE_APPLIES_FROM)} or more is free and the program sets no limit, it`
+        : "It";
       return `TensorFlow took ${totalText(snapshot, "limit")}. ${where} holds back ${formatBytes(reserveOf(clues) ?? 0)} of the card for its libraries, unless ${RESERVE_VARIABLE} says otherwise.`;
     },
   },

@@ -45,16 +45,18 @@ const [AMPLE_SHARE, SMALL_RESERVE] = [0.95, 400];
 
 /** The card is known from a recording, and is otherwise guessed from JAX's default share. */
 function raiseFraction({ snapshot }: Case): string | undefined {
-  const { deviceBytes, programBytes } = snapshot.clues;
+  const { deviceBytes, programBytes, compiler } = snapshot.clues;
   const [, limit] = rangeOf(snapshot, "limit") ?? ANY_SIZE;
   const need = Math.max(leastRequest(snapshot), programBytes?.[0] ?? 0);
+  // The compiler's budget is a little below the limit.
+  const room = limit < Infinity ? limit : compiler?.budget || Infinity;
   const raise = `${JAX_FRACTION}=${AMPLE_SHARE}, and unset ${JAX_OTHER_FRACTION}`;
   if (isPlatformPool(snapshot.allocator)) return undefined;
   if (deviceBytes !== undefined)
-    return limit < AMPLE_SHARE * deviceBytes && need < AMPLE_SHARE * deviceBytes
+    return limit < (AMPLE_SHARE - 0.01) * deviceBytes && need < AMPLE_SHARE * deviceBytes
       ? `Let the pool have more of the card: set ${raise}.`
       : undefined;
-  return need > limit / JAX_DEFAULT_SHARE
+  return Math.max(need, compiler?.needs ?? 0) > room / JAX_DEFAULT_SHARE
     ? `Raising ${JAX_FRACTION} is unlikely to be enough, unless it was set below its default of ${JAX_DEFAULT_SHARE}.`
     : `JAX takes ${JAX_DEFAULT_SHARE} of the card by default. Unless you have raised that already, set ${raise}.`;
 }
@@ -87,6 +89,10 @@ const FEED_BATCHES =
 
 /** Every tip, in the order in which they are given: the real cause, then cures, and then how to learn more. */
 const TIPS = {
+  "pass-constant": {
+    when: ({ snapshot }) => (snapshot.clues.constantBytes ?? 0) >= 64 * MiB,
+    text: "Pass that array to the compiled function as an argument. One that the function only refers to becomes a constant, outside the pool.",
+  },
   "lower-limit": {
     when: isCardFull,
     text: {
@@ -127,7 +133,11 @@ const TIPS = {
     when: (at) =>
       leads("impossible-request")(at) ||
       (hasFailed(at) &&
-        leastRequest(at.snapshot) > Math.max(mostMemory(at.snapshot), at.host ? HOST_DEFAULT_LIMIT : 0) &&
+        leastRequest(at.snapshot) >
+          Math.max(
+            mostMemory(at.snapshot),
+            at.host ? HOST_DEFAULT_LIMIT : (at.snapshot.clues.deviceBytes ?? 0),
+          ) &&
         !at.cause.leads.some((id) => SMALL_LIMIT_LEADS.includes(id)) &&
         !at.snapshot.clues.temporaryBytes &&
         !leads("whole-array")(at)),

@@ -45,6 +45,7 @@ export function outcomeOf(
       "The run had a failure that is not in this trace",
       `The recorded requests fit in ${limit}, which says nothing of the one that failed.`,
     ],
+    caught: ["A request failed, and the job went on to its end", `All the other requests fit in ${limit}.`],
     "cut-short": [
       `The run was cut short: ${trace.cutShort}`,
       `The recorded requests fit in ${limit}. The rest of the job may need more.`,

@@ -48,16 +48,19 @@ export function reachOf(tried: Trace, whole: Trace, coversStep: boolean): string
 }
 
 export function codeCureText(
-  { id, upToBytes, program, arguments: names, needsOther }: CodeCure,
+  { id, upToBytes, program, arguments: names, needsOther, isRematerialized }: CodeCure,
   needsLimit: boolean,
 ): string {
-  const most = formatLimit(upToBytes);
+  const most = formatBytes(upToBytes);
   const quoted = names.map((name) => `\`${name}\``);
   const list = [quoted.slice(0, -1).join(", "), quoted.at(-1)].filter(Boolean).join(" and ");
   return present([
     id === "donate"
       ? `Donate ${list}: up to ${most}. Name them in donate_argnames for ${program}, if the caller has no more use for them.`
       : `Forward values hold ${most} in ${program}; jax.checkpoint on each block could save up to that.`,
+    id === "checkpoint" &&
+      isRematerialized &&
+      "XLA recomputes already, so outside a scan it may save nothing.",
     needsOther && "It takes both cures.",
     needsLimit && "It takes a higher limit too.",
   ]).join(" ");

@@ -1,0 +1,34 @@
+import { largestOf } from "../../base/arrays.js";
+import { formatBytes, plural } from "../../base/units.js";
+import { ALLOC } from "../../model/events.js";
+import { type Trace, withCautions } from "../../model/trace.js";
+import type { Pairing } from "./pairing.js";
+
+/**
+ * The failures that a job caught and went on from, as when it probes for a batch size. They are no part of its need.
+ * A job that ends well may still have given up, so it must have done some work afterwards.
+ */
+export function caughtAmong<Failure extends Pairing>(trace: Trace, failures: readonly Failure[]): Failure[] {
+  const last = largestOf(failures, ({ event }) => event ?? Infinity);
+  // JAX raises at each failure, where TensorFlow's ops may fail side by side.
+  const mayBeCaught = (event: number): boolean =>
+    trace.hasFinished || (trace.framework === "jax" && event < last);
+  const candidates = failures.filter(({ event }) => event !== null && mayBeCaught(event));
+  if (candidates.length === 0 || trace.firstFailure !== null) return [];
+  const bytesBefore = [0];
+  for (const { kind, bytes, length } of trace.batches()) {
+    for (let index = 0; index < length; index++)
+      bytesBefore.push(bytesBefore[bytesBefore.length - 1] + (kind[index] === ALLOC ? bytes[index] : 0));
+  }
+  const end = bytesBefore[trace.hasFinished ? trace.events : Math.min(last, trace.events)];
+  return candidates.filter(
+    ({ event, snapshot }) => end - bytesBefore[event ?? 0] > (snapshot.bytesInUse ?? 0),
+  );
+}
+
+export function withCaught(trace: Trace, caught: readonly Pairing[]): Trace {
+  if (caught.length === 0) return trace;
+  const largest = formatBytes(largestOf(caught, ({ snapshot }) => snapshot.request?.[1] ?? 0));
+  const text = `The job caught ${plural(caught.length, "failure")}, for ${caught.length > 1 ? "up to " : ""}${largest}, and went on. The figures are for what it did instead.`;
+  return withCautions({ ...trace, caughtFailures: caught.length }, [text]);
+}

@@ -10,20 +10,21 @@ import type { Pairing } from "./pairing.js";
  */
 export function caughtAmong<Failure extends Pairing>(trace: Trace, failures: readonly Failure[]): Failure[] {
   const last = largestOf(failures, ({ event }) => event ?? Infinity);
-  // JAX raises at each failure, where TensorFlow's ops may fail side by side.
-  const mayBeCaught = (event: number): boolean =>
-    trace.hasFinished || (trace.framework === "jax" && event < last);
-  const candidates = failures.filter(({ event }) => event !== null && mayBeCaught(event));
-  if (candidates.length === 0 || trace.firstFailure !== null) return [];
+  const mayBeCaught = trace.hasFinished || trace.framework === "jax";
+  if (!mayBeCaught || failures.length === 0 || trace.firstFailure !== null) return [];
   const bytesBefore = [0];
   for (const { kind, bytes, length } of trace.batches()) {
     for (let index = 0; index < length; index++)
       bytesBefore.push(bytesBefore[bytesBefore.length - 1] + (kind[index] === ALLOC ? bytes[index] : 0));
   }
-  const end = bytesBefore[trace.hasFinished ? trace.events : Math.min(last, trace.events)];
-  return candidates.filter(
-    ({ event, snapshot }) => end - bytesBefore[event ?? 0] > (snapshot.bytesInUse ?? 0),
-  );
+  const workedUntil = (end: number): Failure[] =>
+    failures.filter(
+      ({ event, snapshot }) =>
+        event !== null && bytesBefore[end] - bytesBefore[event] > (snapshot.bytesInUse ?? 0),
+    );
+  if (trace.hasFinished && workedUntil(trace.events).length === failures.length) return [...failures];
+  // JAX raises at each failure, where TensorFlow's ops may fail side by side.
+  return trace.framework === "jax" ? workedUntil(Math.min(last, trace.events)) : [];
 }
 
 export function withCaught(trace: Trace, caught: readonly Pairing[]): Trace {

@@ -34,6 +34,8 @@ export interface Program {
 export interface Request {
   op: string;
   bytes: number;
+  /** Its type and shape; empty for a buffer of many values. */
+  shape?: string;
 }
 
 /** A run of a program that stopped once `after` events had run, as one of its requests failed. */

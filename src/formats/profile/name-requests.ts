@@ -97,8 +97,8 @@ export class RequestNames {
       .flatMap(({ plans }) => plans)
       .filter((plan) => sizes.every((size, at) => plan.sizes[at] === size));
     const whole = begun.filter((plan) => plan.sizes.length === sizes.length);
-    // With no name, a program that asks for nothing would explain any run that got nothing.
-    const hasDied = mayHaveDied && (whole.length === 0 || (name === null && sizes.length === 0));
+    // A run that got all that it asked for launches its kernels. So one that did not is of a longer list, if any fits.
+    const hasDied = mayHaveDied && begun.length > whole.length;
     const candidates = present(
       (hasDied ? begun.filter((plan) => !whole.includes(plan)) : whole).map((plan) => plan.decode()),
     );
@@ -118,7 +118,11 @@ export class RequestNames {
     });
     if (name !== null && candidates.length === 0 && sizes.length > 0) this.unread.add(name);
     const remainders = hasDied
-      ? candidates.map((each) => each.requests.slice(sizes.length).map(({ op, bytes }) => ({ op, bytes })))
+      ? candidates.map((each) =>
+          each.requests
+            .slice(sizes.length)
+            .map(({ op, bytes, type, lengths }) => ({ op, bytes, shape: type + lengths })),
+        )
       : [];
     return { requests, programs: candidates.map(({ program }) => program), remainders };
   }

@@ -25,7 +25,7 @@ const FIELDS = {
     count: "count",
     bytes: "count",
   },
-  to_come: { after: "count", op: "text", bytes: "count" },
+  to_come: { after: "count", op: "text", bytes: "count", shape: "maybe" },
 } satisfies Record<string, Record<string, Kind>>;
 export type ProgramKey = keyof typeof FIELDS;
 
@@ -70,7 +70,7 @@ export class ProgramLines {
 
   get facts(): Pick<TraceFacts, "programs" | "stillToCome"> {
     const { programs, toCome } = this;
-    const requests = toCome.map(({ op, bytes }) => ({ op, bytes }));
+    const requests = toCome.map(({ after, ...request }) => request);
     return { programs, ...(toCome.length > 0 && { stillToCome: { after: toCome[0].after, requests } }) };
   }
 }

@@ -27,7 +27,12 @@ export function codeCures(program: Program, gap: number): CodeCure[] {
     .map(({ argument }) => argument);
   const cures = present<Omit<CodeCure, "needsOther" | "program" | "isRematerialized">>([
     donated > 0 && named.every(Boolean) && { id: "donate", upToBytes: donated, arguments: named },
-    { id: "checkpoint", upToBytes: bytesOfPass(values, "forward"), arguments: [] },
+    // What a checkpoint has left is the inputs of its blocks, which another cannot save.
+    !values.some(({ op }) => op?.includes("rematted_computation")) && {
+      id: "checkpoint",
+      upToBytes: bytesOfPass(values, "forward"),
+      arguments: [],
+    },
   ]).sort((a, b) => b.upToBytes - a.upToBytes);
   const least = Math.max(1, gap);
   const enough = cures.filter(({ upToBytes }) => upToBytes >= least);

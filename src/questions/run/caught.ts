@@ -4,6 +4,9 @@ import { ALLOC } from "../../model/events.js";
 import { type Trace, withCautions } from "../../model/trace.js";
 import type { Pairing } from "./pairing.js";
 
+/** A job that fails more often than this does not merely probe. */
+const MOST_CAUGHT = 100;
+
 /**
  * The failures that a job caught and went on from, as when it probes for a batch size. They are no part of its need.
  * A job that ends well may still have given up, so it must have done some work afterwards.
@@ -11,20 +14,29 @@ import type { Pairing } from "./pairing.js";
 export function caughtAmong<Failure extends Pairing>(trace: Trace, failures: readonly Failure[]): Failure[] {
   const last = largestOf(failures, ({ event }) => event ?? Infinity);
   const mayBeCaught = trace.hasFinished || trace.framework === "jax";
-  if (!mayBeCaught || failures.length === 0 || trace.firstFailure !== null) return [];
-  const bytesBefore = [0];
-  for (const { kind, bytes, length } of trace.batches()) {
-    for (let index = 0; index < length; index++)
-      bytesBefore.push(bytesBefore[bytesBefore.length - 1] + (kind[index] === ALLOC ? bytes[index] : 0));
-  }
+  if (!mayBeCaught || failures.length === 0 || failures.length > MOST_CAUGHT || trace.firstFailure !== null)
+    return [];
   const workedUntil = (end: number): Failure[] =>
     failures.filter(
-      ({ event, snapshot }) =>
-        event !== null && bytesBefore[end] - bytesBefore[event] > (snapshot.bytesInUse ?? 0),
+      ({ event, snapshot }) => event !== null && workBetween(trace, event, end) > (snapshot.bytesInUse ?? 0),
     );
   if (trace.hasFinished && workedUntil(trace.events).length === failures.length) return [...failures];
   // JAX raises at each failure, where TensorFlow's ops may fail side by side.
   return trace.framework === "jax" ? workedUntil(Math.min(last, trace.events)) : [];
+}
+
+/** The bytes that were asked for after a failure. The step that failed runs on for a while, and does not count. */
+function workBetween(trace: Trace, from: number, to: number): number {
+  let [event, failedStep, work] = [0, 0, 0];
+  for (const { kind, bytes, step, length } of trace.batches()) {
+    for (let index = 0; index < length && event < to; index++, event++) {
+      if (kind[index] !== ALLOC) continue;
+      const hasStep = Boolean(trace.labels.step(step[index]));
+      if (event < from && hasStep) failedStep = step[index];
+      else if (event >= from && !(hasStep && step[index] === failedStep)) work += bytes[index];
+    }
+  }
+  return work;
 }
 
 export function withCaught(trace: Trace, caught: readonly Pairing[]): Trace {

@@ -5,6 +5,7 @@ import { type Program, type Request, temporariesOf, type Value } from "../../../
 import { WireMessages } from "../wire-messages.js";
 import { type Allocation, Buffers, type Definition } from "./buffers.js";
 import { type Instruction, Module } from "./module.js";
+import { argumentOf, twinsOf } from "./twins.js";
 import { makerOf, userLine, valuesIn } from "./values.js";
 
 const HLO = { module: 1, assignment: 3 };
@@ -111,7 +112,7 @@ function decode(name: string, bytes: Uint8Array): Decoded {
   });
   const twins = groupBy(
     [...outputs].filter(([, { twin }]) => twin),
-    ([, { twin }]) => /^\w{0,100}/.exec(twin ?? "")?.[0] ?? "",
+    ([, { twin }]) => argumentOf(twin ?? ""),
   );
   const temporaries = buffers.allocations.filter(({ role }) => role === "temporary");
   let values: Value[] | undefined;
@@ -121,7 +122,8 @@ function decode(name: string, bytes: Uint8Array): Decoded {
     outputBytes: buffers.bytesOf("output", "table", "donated"),
     donatedBytes: buffers.bytesOf("donated"),
     temporaryBytes: buffers.bytesOf("temporary"),
-    donatable: Array.from(twins, ([argument, own]) => ({
+    // An eager op is JAX's own function, whose arguments the user cannot donate.
+    donatable: Array.from(caller === null && isEager(module) ? [] : twins, ([argument, own]) => ({
       argument,
       bytes: sumOf(own, ([each]) => each.bytes),
     })).sort((a, b) => b.bytes - a.bytes),
@@ -138,7 +140,7 @@ interface Output {
   definition: Definition;
   type: string;
   lengths: string;
-  /** The path of the first argument of its shape that was not donated, and that no earlier output has taken. */
+  /** The path of an argument of its shape that was not donated. */
   twin: string | undefined;
 }
 
@@ -160,22 +162,25 @@ function outputsOf(module: Module, buffers: Buffers): Map<Allocation, Output> {
     buffers.allocations.flatMap(({ role, parameter }) => (role === "argument" ? parameter : [])),
   );
   const { root: rootId, ids = [] } = module.entry ?? {};
-  const parameters = groupBy(
-    present(ids.map((id) => module.at(id)))
-      .filter((each) => each.opcode === "parameter" && kept.has(module.parameterNumber(each)))
-      .sort((a, b) => module.parameterNumber(b) - module.parameterNumber(a)),
-    (each) => shapeText(each),
-  );
+  const parameters = present(ids.map((id) => module.at(id)))
+    .filter((each) => each.opcode === "parameter" && kept.has(module.parameterNumber(each)))
+    .sort((a, b) => module.parameterNumber(a) - module.parameterNumber(b))
+    .map((each) => ({ path: each.op, shape: shapeText(each) }));
   const outputs = new Map<Allocation, Output>();
   const root = module.at(rootId);
   for (const index of root ? module.leavesOf(root) : []) {
     const definition = [...sourcesOf(module, root, index)].find((each) => holders.has(keyOf(each)));
     const allocation = definition && holders.get(keyOf(definition));
-    if (!root || !allocation || outputs.has(allocation)) continue;
-    const twin = parameters.get(shapeText(root, index))?.pop();
-    outputs.set(allocation, { definition, ...module.shapeOf(root, index), twin: twin?.op });
+    if (root && allocation && !outputs.has(allocation))
+      outputs.set(allocation, { definition, ...module.shapeOf(root, index), twin: undefined });
   }
-  return outputs;
+  const twins = twinsOf(
+    Array.from(outputs.values(), ({ type, lengths }) => type + lengths),
+    parameters,
+  );
+  return new Map(
+    [...outputs].map(([allocation, output], at) => [allocation, { ...output, twin: twins[at] }]),
+  );
 }
 
 /** The same value at each instruction that passed it on, back to the one that made it. */
@@ -188,6 +193,19 @@ function* sourcesOf(module: Module, last: Instruction | undefined, path: number[
       [at, index] = [module.at(operands[0]), [module.tupleIndex(at), ...index]];
     else at = ["bitcast", "while", "opt-barrier"].includes(opcode) ? module.at(operands[0]) : undefined;
   }
+}
+
+/** An eager op is one operation, which no function of the user's encloses. */
+function isEager(module: Module): boolean {
+  const instructions = present(module.entry?.ids.map((id) => module.at(id)) ?? []);
+  return (
+    new Set(
+      instructions
+        .filter(({ opcode }) => opcode !== "parameter")
+        .map((each) => userLine(module, each))
+        .filter(Boolean),
+    ).size <= 1
+  );
 }
 
 /** The user's line that called the function when it was traced: the first outside the function's own frame. */

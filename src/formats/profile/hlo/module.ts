@@ -1,4 +1,4 @@
-import { sourceOf } from "../../../model/origin.js";
+import { isUsersFile, sourceOf } from "../../../model/origin.js";
 import type { Span, WireMessages } from "../wire-messages.js";
 
 // The numbers of the fields in XLA's hlo.proto and xla_data.proto.
@@ -24,7 +24,6 @@ const TYPES = (
   "pred s8 s16 s32 s64 u8 u16 u32 u64 f16 f32 f64 tuple opaque c64 bf16 token c128 f8e5m2 f8e4m3fn s4 u4 " +
   "f8e4m3b11fnuz f8e5m2fnuz f8e4m3fnuz s2 u2 f8e4m3 f8e3m4"
 ).split(" ");
-const LIBRARY = /(?:^|[\\/])(?:site|dist)-packages[\\/]|^<frozen /;
 /** No real stack is deeper, and a damaged one may go round. */
 const MAX_FRAMES = 500;
 
@@ -91,6 +90,13 @@ export class Module {
     return [...this.spans.values()].some((span) => this.wire.text(span, INSTRUCTION.name).includes(".remat"));
   }
 
+  hasOp(test: (op: string) => boolean): boolean {
+    const { wire } = this;
+    return [...this.spans.values()].some((span) =>
+      test(wire.text(wire.child(span, INSTRUCTION.metadata), METADATA.op)),
+    );
+  }
+
   parameterNumber({ span }: Instruction): number {
     return this.wire.number(span, INSTRUCTION.parameter);
   }
@@ -139,7 +145,7 @@ export class Module {
     const frameOf = (file: string, name: string, line: number): Frame => ({
       function: name,
       source: sourceOf(file, line),
-      isUsers: file !== "" && line > 0 && !LIBRARY.test(file),
+      isUsers: line > 0 && isUsersFile(file),
     });
     const stack: Frame[] = [];
     // Every id counts from 1.

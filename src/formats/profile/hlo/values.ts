@@ -13,6 +13,8 @@ const STAGING =
 
 /** The values in a program's temporary buffers at their peak, one for each op and line. */
 export function valuesIn(module: Module, buffers: Buffers, temporaries: readonly Allocation[]): Value[] {
+  // Forward-mode differentiation has `jvp` too, and keeps nothing for later.
+  const hasGradient = module.hasOp((op) => op.includes("transpose("));
   const values = temporaries
     .flatMap((allocation) => buffers.slotsAtPeak(allocation))
     .map(({ bytes, buffers: names }): Value => {
@@ -22,7 +24,7 @@ export function valuesIn(module: Module, buffers: Buffers, temporaries: readonly
       const defined = module.at(definitions[0]?.instruction);
       const { type = "", lengths = "" } = defined ? module.shapeOf(defined, definitions[0].index) : {};
       return {
-        ...namesOf(maker?.op ?? ""),
+        ...namesOf(maker?.op ?? "", hasGradient),
         source: maker ? userLine(module, maker) : null,
         shape: type + lengths,
         count: 1,
@@ -78,7 +80,7 @@ export function makerOf(module: Module, { instruction, index }: Definition): Ins
 }
 
 /** JAX names an op like `jit(step)/transpose(jvp(head))/dot_general`, where `jvp` marks the forward pass of a gradient. */
-function namesOf(stated: string): Pick<Value, "op" | "scope" | "pass"> {
+function namesOf(stated: string, hasGradient: boolean): Pick<Value, "op" | "scope" | "pass"> {
   const op = stated
     .split(";")[0]
     .split("[")[0]
@@ -86,7 +88,7 @@ function namesOf(stated: string): Pick<Value, "op" | "scope" | "pass"> {
   if (op === "") return { op: null, scope: null, pass: null };
   const pass: Pass | null = /\btranspose\(|^gradient(?:s|_tape)\//.test(op)
     ? "backward"
-    : op.includes("jvp(")
+    : hasGradient && op.includes("jvp(")
       ? "forward"
       : null;
   const scopes = op

@@ -1,11 +1,11 @@
 import { checkCount, checkFlag, checkKeys, checkText, isCount } from "../base/checks.js";
-import { BfcError, badOption, quote } from "../base/errors.js";
+import { badOption, quote } from "../base/errors.js";
 import { isStepId, unsignedStep } from "../base/labels.js";
-import { formatAddress } from "../base/units.js";
 import { AddressIndex } from "./address-index.js";
 import { type Chunk, NONE } from "./chunks.js";
 import { type AllocatorState, type AllocatorStats, ENGINE } from "./engine.js";
 import type { AllocatorOptions } from "./options.js";
+import { badSize, notAllocated } from "./refusals.js";
 import type { AlignedEngine } from "./xla/aligned-engine.js";
 import { checkAlignment, termsOf } from "./xla/rules.js";
 import { createEngine } from "./xla/two-ended-engine.js";
@@ -24,18 +24,6 @@ export interface AllocateOptions {
 }
 
 const ALLOCATE_OPTIONS = ["opName", "stepId", "freedBefore", "alignment", "collective"];
-
-function badSize(bytes: unknown): BfcError {
-  return new BfcError(
-    "invalid-size",
-    `a size must be a whole number from 0 to 2^53 - 1, not ${quote(bytes)}`,
-  );
-}
-
-function notAllocated(address: unknown): BfcError {
-  const shown = isCount(address) ? formatAddress(address) : quote(address);
-  return new BfcError("invalid-address", `no live allocation starts at ${shown}`);
-}
 
 /** TensorFlow's best-fit-with-coalescing allocator. A refused call throws `BfcError` and changes nothing. */
 export class BfcAllocator implements AllocatorState {

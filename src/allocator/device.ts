@@ -13,6 +13,9 @@ export interface Device {
   /** For a device that gives more than was asked for: the real size of the region that it mapped last. */
   readonly sizeGiven?: number;
   unmap(address: number, bytes: number): void;
+  /** For PyTorch's expandable segments: a range of addresses with no memory behind it; and memory for a part of one, or false to refuse. */
+  reserve?(bytes: number): number | null;
+  back?(address: number, bytes: number): boolean;
 }
 
 export const DIRECTIONS = ["up", "down"] as const;
@@ -61,13 +64,29 @@ export class VirtualDevice implements Device {
     this.grain = checkGrain(grain);
   }
 
+  /** The bytes that it could still map. */
+  get free(): number {
+    return this.room;
+  }
+
   map(bytes: number): number | null {
+    const address = bytes > this.room ? null : this.reserve(bytes);
+    if (address !== null) this.room -= bytes;
+    return address;
+  }
+
+  reserve(bytes: number): number | null {
     const address = this.direction === "up" ? this.cursor : this.cursor - bytes;
     // The address space ends where numbers stop being exact.
-    if (bytes > this.room || address < 0 || address + bytes > Number.MAX_SAFE_INTEGER) return null;
+    if (address < 0 || address + bytes > Number.MAX_SAFE_INTEGER) return null;
     this.cursor = this.direction === "up" ? address + bytes + this.gap : address - this.gap;
-    this.room -= bytes;
     return address;
+  }
+
+  back(_address: number, bytes: number): boolean {
+    if (bytes > this.room) return false;
+    this.room -= bytes;
+    return true;
   }
 
   unmap(_address: number, bytes: number): void {

@@ -2,14 +2,17 @@ import { create, fromBinary, fromJsonString, isMessage, toBinary, toJson } from 
 import { fromText, toText } from "@bufbuild/protobuf/txtpb";
 import type { AllocatorState } from "../allocator/engine.js";
 import { HISTORY_LENGTH } from "../allocator/engine.js";
+import type { CachingState } from "../allocator/torch/engine.js";
 import { joined, utf8Of } from "../base/arrays.js";
 import { checkChoice, checkFlag, checkKeys } from "../base/checks.js";
 import { BfcError, badInput, badOption, messageOf } from "../base/errors.js";
 import type { MemChunk } from "../gen/tensorflow/bfc_memory_map_pb.js";
 import { MemChunkSchema, type MemoryDump, MemoryDumpSchema } from "../gen/tensorflow/bfc_memory_map_pb.js";
 import type { Problem } from "../model/snapshot.js";
+import { isCachingState, snapshotOfCache } from "./cache-state.js";
 import { chunkBytes, countParts, readChunks } from "./chunk-wire.js";
 import { dumpProblems } from "./consistency.js";
+import { dumpOfSnapshot } from "./dump-snapshot.js";
 import type { ChunkFields } from "./message.js";
 import { chunkMessage, type DumpOptions, dumpChunks, dumpFrame, withoutDebugFields } from "./message.js";
 import type { StatedDump } from "./stated-dump.js";
@@ -46,13 +49,15 @@ const TENSORFLOW_NAN = [0x00, 0x00, 0xc0, 0xff];
  * very bytes that TensorFlow writes. A message is not checked, so a broken dump can be made on purpose.
  */
 export function encodeDump(
-  source: AllocatorState | MemoryDump,
+  source: AllocatorState | CachingState | MemoryDump,
   options: DumpOptions & EncodingOptions = {},
 ): Uint8Array {
   checkKeys(options, ["debugFields", "encoding"]);
   const { debugFields = true, encoding = "binary" } = options;
   checkFlag("debugFields", debugFields);
   checkChoice("encoding", encoding, ENCODINGS);
+  if (isCachingState(source))
+    return encodeMessage(dumpOfSnapshot(snapshotOfCache(source), debugFields), encoding);
   if (!isMessage(source, MemoryDumpSchema)) {
     const [frame, chunks] = [dumpFrame(source, debugFields), dumpChunks(source, debugFields)];
     if (encoding !== "binary") return encodeAsText(frame, messagesOf(chunks), encoding);

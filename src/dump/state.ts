@@ -7,6 +7,7 @@ import { endFor } from "../allocator/xla/rules.js";
 import type { Range } from "../base/range.js";
 import type { BinTotals, ChunkView, SizedChunk } from "../model/chunks.js";
 import { fromChunks, type Snapshot } from "../model/snapshot.js";
+import { blockViews, isCachingState } from "./cache-state.js";
 
 export function chunkView(state: AllocatorState, chunk: Chunk): ChunkView {
   const { pool, labels, options, ends } = viewOf(state);
@@ -33,6 +34,7 @@ export function chunkViews(state: AllocatorState): ChunkView[] {
 }
 
 export function* eachChunkView(state: AllocatorState): Generator<ChunkView> {
+  if (isCachingState(state)) return yield* blockViews(state);
   const { pool } = viewOf(state);
   for (const region of pool.regions) {
     for (const chunk of pool.chunksOf(region)) yield chunkView(state, chunk);

@@ -1,3 +1,4 @@
+import { Texts } from "../base/texts.js";
 export const VARINT = 0;
 export const FIXED64 = 1;
 export const DELIMITED = 2;
@@ -6,9 +7,6 @@ const FIXED32 = 5;
 export function tagOf(field: number, wireType: number): number {
   return field * 8 + wireType;
 }
-
-const MOST_STRINGS_KEPT = 100_000;
-const utf8 = new TextDecoder();
 
 /**
  * Walks protobuf's wire format in place. A profile or a dump holds millions of small fields, and the
@@ -20,12 +18,12 @@ export class WireCursor {
   private readonly view: DataView;
 
   private readonly errorFor: (position: number, detail?: string) => Error;
-  /** The same few names come up again and again, and are decoded once. The key is a hash of their bytes. */
-  private readonly strings = new Map<number, { start: number; length: number; text: string }>();
+  private readonly texts: Texts;
 
   constructor(bytes: Uint8Array, errorFor: WireCursor["errorFor"]) {
     this.errorFor = errorFor;
     this.bytes = bytes;
+    this.texts = new Texts(bytes);
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
@@ -99,18 +97,7 @@ export class WireCursor {
   }
 
   textAt({ start, end }: { start: number; end: number }): string {
-    const [{ bytes }, length] = [this, end - start];
-    let hash = length;
-    for (let at = start; at < end; at++) hash = (Math.imul(hash, 31) + bytes[at]) & 0x3fffffff;
-    const known = this.strings.get(hash);
-    if (known?.length === length) {
-      let same = 0;
-      while (same < length && bytes[known.start + same] === bytes[start + same]) same++;
-      if (same === length) return known.text;
-    }
-    const text = utf8.decode(bytes.subarray(start, end));
-    if (this.strings.size < MOST_STRINGS_KEPT) this.strings.set(hash, { start, length, text });
-    return text;
+    return this.texts.textAt(start, end);
   }
 
   skip(tag: number): void {

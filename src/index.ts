@@ -4,6 +4,12 @@ export type { AllocatorState, AllocatorStats } from "./allocator/engine.js";
 export { checkInvariants } from "./allocator/invariants.js";
 export type { AllocatorObserver } from "./allocator/observer.js";
 export type { AllocatorOptions } from "./allocator/options.js";
+export {
+  type CachingAllocateOptions,
+  CachingAllocator,
+  type CachingAllocatorOptions,
+  type CachingStats,
+} from "./allocator/torch/caching-allocator.js";
 export type { Rules } from "./allocator/xla/rules.js";
 export { BfcError, type BfcErrorCode } from "./base/errors.js";
 export { checkDump, type DumpEncoding, decodeDump, encodeDump } from "./dump/codec.js";

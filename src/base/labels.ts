@@ -16,7 +16,9 @@ export function unsignedStep(stepId: number | bigint): bigint {
   return BigInt.asUintN(64, BigInt(stepId));
 }
 
-/** An op's name as another run of the job has it too. TensorFlow numbers a traced function by how many ops the process has made. */
+/** An op's name as another run of the job has it too. TensorFlow numbers a traced function by how many ops the process has made, and lines move as code is edited. */
 export function steadyName(op: string | undefined): string | null {
-  return op?.startsWith("__inference_") ? op.replace(/_\d+$/, "") : (op ?? null);
+  return op?.startsWith("__inference_")
+    ? op.replace(/_\d+$/, "")
+    : (op?.replace(/(?<=[\w>]):\d{1,9}(?=\/|$)/g, "") ?? null);
 }

@@ -59,6 +59,8 @@ export function optionsOf(name: SettingName): Option[] {
       return [new Option(`--${flag} <size>`, setting.help).argParser(sizeFlag)];
     case "fraction":
       return [new Option(`--${flag} <f>`, setting.help).argParser(fractionFlag)];
+    case "text":
+      return [new Option(`--${flag} <${setting.noun}>`, setting.help)];
     case "switch":
       return [new Option(`--${flag}`, setting.help), new Option(`--no-${flag}`, setting.helpWhenOff)];
     case "choice":

@@ -1,13 +1,14 @@
-import { checkChoice, checkCount, checkFlag, checkFraction } from "../base/checks.js";
+import { checkChoice, checkCount, checkFlag, checkFraction, checkText } from "../base/checks.js";
 import type { Setting } from "../model/setting.js";
 import { BFC_SETTINGS, type BfcSettings } from "./bfc/settings/table.js";
+import { TORCH_SETTINGS, type TorchSettings } from "./torch/table.js";
 
-/** Everything that decides where a trace's allocations land. */
-export type Settings = BfcSettings;
+/** Everything that decides where a trace's allocations land. Under PyTorch's allocator there are only its own, `limit` and `regions`. */
+export type Settings = BfcSettings & Partial<TorchSettings>;
 export type SettingName = keyof Settings;
 
 /** Every family's settings. Flags, files and links have one set of names for them all. */
-export const SETTINGS = { ...BFC_SETTINGS };
+export const SETTINGS = { ...BFC_SETTINGS, ...TORCH_SETTINGS };
 export const SETTING_NAMES = Object.keys(SETTINGS) as SettingName[];
 export const CHOICE_NAMES = [...SETTING_NAMES, "preset", "framework"] as const;
 
@@ -35,7 +36,8 @@ export function checkSettings(settings: Partial<Settings>): void {
   for (const name of namesIn(settings)) {
     const [setting, value] = [SETTINGS[name], settings[name]];
     if (value === setting.initial) continue;
-    if (setting.kind === "choice") checkChoice(name, value, setting.choices);
+    if (setting.kind === "text") setting.check(checkText(name, value as string));
+    else if (setting.kind === "choice") checkChoice(name, value, setting.choices);
     else
       ({ size: checkCount, fraction: checkFraction, switch: checkFlag })[setting.kind](name, value as never);
   }

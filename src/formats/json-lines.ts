@@ -6,7 +6,7 @@ import { isProgramKey } from "./rows/program-lines.js";
 import { forEachLine } from "./text-stream.js";
 
 const OWN_EVENT =
-  /"\s{0,9}event\s{0,9}"\s{0,99}:\s{0,99}"\s{0,9}(?:alloc|free|live|frontier|clear)\s{0,9}"|^\{"version":\d{1,9}[,}]/i;
+  /"\s{0,9}event\s{0,9}"\s{0,99}:\s{0,99}"\s{0,9}(?:alloc|free|live|frontier|clear|map)\s{0,9}"|^\{"version":\d{1,9}[,}]/i;
 /** A misspelt event is still a trace's, so that the error can name it. A structured log's event is a sentence. */
 const OTHER_EVENT = /"event"\s{0,99}:\s{0,99}"\w{1,20}"[^\n]{0,200}"bytes"\s{0,99}:/i;
 /** A number with more digits than a double holds. */

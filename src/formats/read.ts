@@ -10,11 +10,13 @@ import { log } from "./log/log.js";
 import { mallocLab } from "./malloc-lab.js";
 import { binaryDump, jsonDump, textDump } from "./memory-dump.js";
 import { profile } from "./profile/profile.js";
+import { torchSnapshot } from "./snapshot/snapshot.js";
 import { traceCsv } from "./trace-csv.js";
 
 /** Tried in order; the first that knows the file's start reads it. A log can be any text, so it is last. */
 const FORMATS: readonly Format[] = [
   profile,
+  torchSnapshot,
   binaryDump,
   jsonLinesTrace,
   jsonDump,

@@ -1,5 +1,7 @@
-import { resolveSettings } from "../families/families.js";
+import { sumOf } from "../base/arrays.js";
+import { resolveSettings, underChoices } from "../families/families.js";
 import { pickSettings, SETTING_NAMES } from "../families/settings.js";
+import { REGION_ADDED, REGION_RETURNED } from "../model/events.js";
 import type { SettingChoices } from "../model/family.js";
 import type { Trace } from "../model/trace.js";
 import { writeChromeTrace } from "./writers/chrome-trace.js";
@@ -37,7 +39,8 @@ export function* writeTrace(
 }
 
 /** Chosen settings go into the file, so that it replays the same way with no flags. */
-export function withChoices(trace: Trace, choices: SettingChoices): Trace {
+export function withChoices(given: Trace, choices: SettingChoices): Trace {
+  const trace = underChoices(given, choices);
   const { settings, sources, isWhatIf } = resolveSettings(trace, choices);
   const chosen = SETTING_NAMES.filter((name) => sources[name] === "flag" || sources[name] === "preset");
   const changed = {
@@ -45,13 +48,21 @@ export function withChoices(trace: Trace, choices: SettingChoices): Trace {
     framework: choices.framework ?? trace.framework,
     settings: { ...trace.settings, ...pickSettings(settings, chosen) },
   };
-  return isWhatIf && trace.hasAddresses ? withoutPlacement(changed) : changed;
+  return (isWhatIf || trace !== given) && given.hasAddresses ? withoutPlacement(changed) : changed;
 }
 
 /** Recorded addresses say nothing of a run under other settings. */
 function withoutPlacement(trace: Trace): Trace {
   const batches = Array.from(trace.batches(), (batch) =>
-    Object.assign(batch.slice(0, batch.length), { address: null, chunkBytes: null }),
+    Object.assign(batch.without(REGION_ADDED, REGION_RETURNED), { address: null, chunkBytes: null }),
   );
-  return { ...trace, recordedRegions: [], hasAddresses: false, batches: () => batches };
+  const start = trace.start && { ...trace.start, isStated: undefined };
+  return {
+    ...trace,
+    start,
+    events: sumOf(batches, ({ length }) => length),
+    recordedRegions: [],
+    hasAddresses: false,
+    batches: () => batches,
+  };
 }

@@ -48,7 +48,10 @@ export async function diffRuns(
   const notes: string[] = [];
   const onNote = (note: string): void => void notes.push(note);
   const areLogs = both.every(
-    ({ snapshotCount, traces }) => snapshotCount > 0 && traces.every(({ trace }) => !trace.omitsFailures),
+    ({ sightings, snapshotCount, traces }) =>
+      snapshotCount > 0 &&
+      !sightings.some(({ snapshot }) => snapshot?.followsTrace) &&
+      traces.every(({ trace }) => !trace.omitsFailures),
   );
   if (!asksForTraces && (asksForReports || areLogs || both.some(({ traces }) => traces.length === 0))) {
     const [old, young] = both.map((each) => withSnapshot(each, onNote, checkComparable));

@@ -1,3 +1,4 @@
+import { underChoices } from "../families/families.js";
 import type { Settings } from "../families/settings.js";
 import { caveats } from "../model/caveats.js";
 import { checkFitsInMemory, upToLastFailure } from "../model/edit.js";
@@ -14,7 +15,9 @@ export async function sweepRun(
   onNote: OnNote,
 ): Promise<{ rows: SweepRow[]; events: number; estimate: boolean; notes: string[] }> {
   const whole = chooseTrace(tracesIn(evidence), onNote).trace;
-  const trace = checkFitsInMemory(upToLastFailure(whole));
+  const trace = checkFitsInMemory(
+    upToLastFailure(underChoices(whole, { ...evidence.given, allocConf: axes.allocConf?.[0] })),
+  );
   const rows = ranked(await runRows(trace, gridOf(trace, choicesIn(evidence.given), axes)));
   return { rows, events: trace.events, estimate: trace.start !== null, notes: caveats(whole) };
 }

@@ -1,6 +1,6 @@
 import { checkKeys, checkText } from "../base/checks.js";
 import { badInput, badOption, located, quote } from "../base/errors.js";
-import { resolveSettings, withInference } from "../families/families.js";
+import { chosenFamily, resolveSettings, withInference } from "../families/families.js";
 import { namesIn, pickSettings, SETTING_NAMES, type Settings } from "../families/settings.js";
 import { EventRows } from "../formats/rows/event-rows.js";
 import { addToHeader, rowOf } from "../formats/rows/objects.js";
@@ -12,7 +12,7 @@ import { checkTrace, NO_FACTS, type Trace } from "../model/trace.js";
 /** One event, as a row of JSON Lines has it. */
 export interface TraceRow {
   /** `live` is an allocation older than the trace, and comes before all other rows. */
-  event: "alloc" | "free" | "frontier" | "clear" | "live";
+  event: "alloc" | "free" | "frontier" | "clear" | "live" | "retire" | "empty_cache" | "map" | "unmap";
   /** Pairs a free with its allocation. It may be used again once freed. */
   id?: string | number;
   /** The requested size. */
@@ -34,6 +34,8 @@ export interface TraceRow {
   alignment?: number;
   collective?: boolean;
   optional?: boolean;
+  stream?: number;
+  pool?: number;
 }
 
 /** What a trace says besides its events. */
@@ -82,6 +84,7 @@ export function createTrace(rows: Iterable<TraceRow>, options: TraceOptions = {}
     return withChoices(withInference({ ...trace, allocator: allocator ?? trace.allocator }), choices);
   return withInference({
     ...trace,
+    family: chosenFamily(choices, trace.family),
     allocator: allocator ?? trace.allocator,
     framework: framework ?? trace.framework,
     settings: pickSettings(settings),

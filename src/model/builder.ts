@@ -60,6 +60,11 @@ export class TraceBuilder {
     this.append(CLEAR_STATS, 0, 0, 0, 0);
   }
 
+  /** An event that is neither a request nor a free. */
+  mark(kind: number, slot = 0): void {
+    this.append(kind, slot, 0, 0, 0);
+  }
+
   /** A slot that no event has used, as a block that was live from the start needs. */
   newSlot(): number {
     return this.slotCount++;

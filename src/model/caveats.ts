@@ -1,6 +1,9 @@
 import { formatBytes, formatCount, plural } from "../base/units.js";
 import type { MidRunStart, Trace } from "./trace.js";
 
+const STATED_START =
+  "The trace starts in mid-run, from a pool that the file states. Under other settings that pool would have differed, so their figures are estimates.";
+
 /** What limits the trust that a result on this trace deserves. A result is as recorded if no setting was changed for it. */
 export function caveats(trace: Trace, isAsRecorded = false): string[] {
   const notes = [...trace.notes];
@@ -10,7 +13,7 @@ export function caveats(trace: Trace, isAsRecorded = false): string[] {
         `${trace.stillToCome ? "that step" : "its failed requests"} is not in the trace, so a setting that works here is only known to get that far.`,
     );
   }
-  if (trace.start) notes.push(startText(trace.start, isAsRecorded));
+  if (trace.start) notes.push(trace.start.isStated ? STATED_START : startText(trace.start, isAsRecorded));
   if (trace.start?.earlierPeak !== undefined) notes.push(earlierPeakText(trace));
   if (trace.omitsFailures)
     notes.push("A profile never records failed requests. If the run died, only its log has them.");

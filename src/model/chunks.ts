@@ -16,6 +16,10 @@ export interface ChunkView {
   freedAtCount: number | null;
   /** In a pool with two ends: the end that it belongs to, or the gap between them. */
   tag?: Tag;
+  /** In a pool that keeps them apart: its segment's stream and size class, and whether it was freed while another stream uses it. */
+  stream?: number;
+  isSmall?: boolean;
+  isPending?: boolean;
   /** Only a trace has these. */
   shape?: string | null;
   dataType?: string | null;

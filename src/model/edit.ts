@@ -71,15 +71,19 @@ export function withFailedRequests(trace: Trace, given: readonly FailedRequest[]
     firstFailure: Math.min(trace.firstFailure ?? Infinity, requests[0].after),
     omitsFailures: false,
     deadRuns: undefined,
-    labels: withMoreOps(trace.labels, -1, requests),
+    labels: withMoreLabels(
+      trace.labels,
+      -1,
+      requests.map(({ op }) => op),
+    ),
     batches: () => batches,
   };
 }
 
-/** A trace's own labels cannot grow, so further ops are numbered downward from `first`. */
-function withMoreOps(labels: Labels, first: number, requests: readonly { op: string | null }[]): TraceLabels {
+/** A trace's own labels cannot grow, so further ones are numbered downward from `first`. */
+function withMoreLabels(labels: Labels, first: number, texts: readonly (string | null)[]): TraceLabels {
   return withOrigins({
-    text: (index) => (index <= first ? (requests[first - index]?.op ?? undefined) : labels.text(index)),
+    text: (index) => (index <= first ? (texts[first - index] ?? undefined) : labels.text(index)),
     step: (index) => labels.step(index),
   });
 }
@@ -94,6 +98,7 @@ function withRestOfStep(trace: Trace, requests: readonly Request[]): Trace {
     length: requests.length,
     slotCount: firstSlot + requests.length,
   });
+  rest.shape = Int32Array.from(requests, (_, at) => FIRST_OP_TO_COME - requests.length - at);
   requests.forEach(({ bytes }, at) => {
     [rest.kind[at], rest.slot[at], rest.bytes[at], rest.op[at]] = [
       ALLOC,
@@ -105,7 +110,10 @@ function withRestOfStep(trace: Trace, requests: readonly Request[]): Trace {
   return {
     ...trace,
     events: trace.events + requests.length,
-    labels: withMoreOps(trace.labels, FIRST_OP_TO_COME, requests),
+    labels: withMoreLabels(trace.labels, FIRST_OP_TO_COME, [
+      ...requests.map(({ op }) => op),
+      ...requests.map(({ shape }) => shape || null),
+    ]),
     batches: () => [...batches, rest],
   };
 }

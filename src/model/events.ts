@@ -5,6 +5,13 @@ export const FAILED_ALLOC = 2;
 /** Raises the safe frontier to the event's `freedBefore`. */
 export const FRONTIER = 3;
 export const CLEAR_STATS = 4;
+/** The program has freed a block that another stream still uses. Its FREE follows once that stream has caught up. */
+export const RETIRE = 5;
+/** A call to give all cached memory back. If it is `optional`, the request after it did that, and no call. */
+export const EMPTY_CACHE = 6;
+/** What the real driver gave and took back, at `address` and of `chunkBytes`, for the next event of another kind. */
+export const REGION_ADDED = 7;
+export const REGION_RETURNED = 8;
 
 /**
  * Every column of a trace, in the order of a trace file, whose name for it is `key`. A label is an index into the
@@ -34,6 +41,9 @@ export const COLUMNS = {
   collective: { key: "collective", type: Float64Array, detail: "flag", decides: true },
   /** The program goes on without it, as a convolution does without its scratch. */
   optional: { key: "optional", type: Float64Array, detail: "flag", decides: true },
+  /** Memory that was freed on one stream, or in one private pool, serves only that one. */
+  stream: { key: "stream", type: Float64Array, detail: "count", decides: true },
+  pool: { key: "pool", type: Float64Array, detail: "count", decides: true },
 } as const;
 
 type Table = typeof COLUMNS;
@@ -74,6 +84,8 @@ export class EventBatch implements Record<Column, unknown> {
   alignment: Float64Array | null = null;
   collective: Float64Array | null = null;
   optional: Float64Array | null = null;
+  stream: Float64Array | null = null;
+  pool: Float64Array | null = null;
 
   constructor(capacity: number) {
     this.kind = new Uint8Array(capacity);
@@ -94,6 +106,15 @@ export class EventBatch implements Record<Column, unknown> {
       value?.subarray?.(start, end) ?? value,
     ]);
     return Object.assign(new EventBatch(0), Object.fromEntries(columns), { length: end - start });
+  }
+
+  /** The events that are of none of some kinds. */
+  without(...kinds: number[]): EventBatch {
+    const whole = this.slice(0, this.length);
+    const isKept = (_: unknown, index: number): boolean => !kinds.includes(this.kind[index]);
+    if (whole.kind.every(isKept)) return whole;
+    const columns = COLUMN_NAMES.map((name) => [name, whole[name]?.filter(isKept) ?? null]);
+    return Object.assign(whole, Object.fromEntries(columns), { length: whole.kind.filter(isKept).length });
   }
 
   number(column: NumberColumn, index: number): number | null {

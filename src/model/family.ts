@@ -78,7 +78,7 @@ export interface Family {
   /** With `mayFollow`, on the recording's own regions if it can. */
   start(trace: Trace, settings: Settings, options?: StartOptions, mayFollow?: boolean): Replayer;
   prober(trace: Trace, settings: Settings): Prober;
-  ways(trace: TraceFacts, choices: SettingChoices): Way[];
+  ways(trace: Trace, choices: SettingChoices): Way[];
   /** The forms that some settings may take on a real device. An answer must hold for all. */
   variants(settings: Settings): Settings[];
   /** The most convenient changes that `work`, and need no more memory. */

@@ -38,6 +38,14 @@ export function sourceOf(file: string, line: number): string {
   return `${file.split(/[\\/]/).at(-1)?.replace(/[()]/g, "").slice(-200)}:${line}`;
 }
 
+const LIBRARY =
+  /(?:^|[\\/])(?:(?:site|dist)-packages|lib[\\/]python\d[\d.t]{0,5}|torch)[\\/]|\\Lib\\|^<frozen /;
+
+/** Whether a Python file is the user's own, and not that of a package or of Python itself. */
+export function isUsersFile(file: string): boolean {
+  return file !== "" && !LIBRARY.test(file);
+}
+
 /** Origins, interned as a prefix tree. */
 export class Origins {
   private readonly byPath = new Map<string, Origin>();

@@ -1,11 +1,11 @@
-export const FRAMEWORK_NAMES = { tensorflow: "TensorFlow", jax: "JAX" };
+export const FRAMEWORK_NAMES = { tensorflow: "TensorFlow", jax: "JAX", pytorch: "PyTorch" };
 export type Framework = keyof typeof FRAMEWORK_NAMES;
 export const FRAMEWORKS = Object.keys(FRAMEWORK_NAMES) as Framework[];
 
 /** What a trace or a snapshot shows of who wrote it. */
 export interface Recorder {
   /** The name of its family of allocators, which survives a worker as an object would not. */
-  readonly family: "bfc";
+  readonly family: "bfc" | "torch";
   /** The allocator's name, if the file gives one. A machine's name and a slash may lead it. */
   readonly allocator: string | null;
   readonly framework: Framework | null;

@@ -31,7 +31,7 @@ export interface Fidelity {
 }
 
 /** How the first state of a replay was reached. */
-export type StartKind = "fresh" | "inferred" | "guessed";
+export type StartKind = "fresh" | "stated" | "inferred" | "guessed";
 
 /** What may end a run early. The event that causes it is the last to run. */
 export type StopCondition = "never" | "failure" | "difference";

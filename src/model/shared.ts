@@ -3,7 +3,7 @@ import { COLUMN_NAMES, COLUMNS, type Column, EventBatch } from "./events.js";
 import type { Trace } from "./trace.js";
 
 /** What decides a replay, in memory that threads share. Names and recorded addresses are left out. */
-export interface SharedTrace extends Pick<Trace, "family" | "start"> {
+export interface SharedTrace extends Pick<Trace, "family" | "start" | "recordedRegions" | "settings"> {
   events: Partial<EventBatch>;
 }
 
@@ -24,6 +24,8 @@ export function shareTrace(trace: Trace): SharedTrace {
     events: { ...columns, length, slotCount } as Partial<EventBatch>,
     family: trace.family,
     start: trace.start,
+    recordedRegions: trace.recordedRegions,
+    settings: trace.settings,
   };
 }
 

@@ -66,6 +66,8 @@ export interface Snapshot extends Recorder {
   /** The bytes in use after each recent action. */
   readonly history: readonly { actionCount: number; size: number }[];
   readonly problems: readonly Problem[];
+  /** Whether it is the pool at the end of a trace in the same file. */
+  readonly followsTrace?: boolean;
   /** The message that a dump was read from. */
   readonly dump?: () => MemoryDump;
 }

@@ -16,11 +16,20 @@ export interface StartBlock {
   readonly bytes: number;
   readonly chunkBytes: number;
   readonly address: number | null;
+  /** Who asked for it, where the recording knows. */
+  readonly op?: string;
+}
+
+/** A region. One of an allocator that keeps size classes, streams and pools apart says which it is for. */
+export interface Region extends Extent {
+  readonly use?: { isSmall: boolean; isExpandable: boolean; stream: number; pool: number };
 }
 
 /** What was live when a recording began in mid-run. */
 export interface MidRunStart {
   readonly blocks: readonly StartBlock[];
+  /** Whether the recording states the whole pool at its start, in `recordedRegions` and these blocks. */
+  readonly isStated?: boolean;
   /** Bytes in use that no free accounts for. */
   readonly unknownBytes: number;
   /** The most bytes in use at any time before the trace, where the recording states it. */
@@ -49,13 +58,17 @@ export interface TraceFacts extends Recorder {
   /** The last failure's own request and those that its step had yet to make, and the events up to and with that failure. */
   readonly stillToCome?: { after: number; requests: readonly Request[] };
   /** The regions that the device gave, in order, where the file lists them. */
-  readonly recordedRegions: readonly Extent[];
+  readonly recordedRegions: readonly Region[];
   /** Null when the trace begins with a fresh allocator. */
   readonly start: MidRunStart | null;
   /** Whether the recorder leaves failed requests out, as the profiler does. */
   readonly omitsFailures: boolean;
   /** Whether the run's log has a failure that is not among the events, and none that is. */
   readonly endsBeforeFailure?: boolean;
+  /** Whether its ops are named by Python stacks. */
+  readonly hasStacks?: boolean;
+  /** Why a replay does not reproduce the recording, where that leaves no ground for trying other settings. */
+  readonly unreplayable?: string;
   /** Whether the job is known to have ended well. */
   readonly hasFinished?: boolean;
   /** How many failures the job caught and went on from. They are not among the events. */
@@ -102,6 +115,11 @@ export function checkTrace(trace: Trace): Trace {
 export function withCautions(trace: Trace, texts: readonly string[]): Trace {
   if (texts.length === 0) return trace;
   return { ...trace, notes: [...trace.notes, ...texts], cautions: [...(trace.cautions ?? []), ...texts] };
+}
+
+export function checkReplayable<T extends TraceFacts>(trace: T): T {
+  if (trace.unreplayable === undefined) return trace;
+  throw badInput(`no other settings can be tried on this trace. ${trace.unreplayable}`);
 }
 
 export function bytesAtStart({ start }: TraceFacts): number {

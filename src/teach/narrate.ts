@@ -1,10 +1,11 @@
 import { binOf } from "../allocator/sizes.js";
 import { type AllocatorView, viewOf } from "../allocator/view.js";
+import { badOption } from "../base/errors.js";
 import { formatAddress, formatCount, GiB } from "../base/units.js";
 import { deviceFor } from "../families/bfc/replayer/engine-for.js";
 import type { Simulation } from "../families/bfc/replayer/simulation.js";
 import { startSimulation } from "../families/bfc/replayer/start.js";
-import { resolveSettings } from "../families/families.js";
+import { chosenFamily, resolveSettings, underChoices } from "../families/families.js";
 import type { Settings } from "../families/settings.js";
 import type { ChunkView } from "../model/chunks.js";
 import { CLEAR_STATS, FAILED_ALLOC, FREE, FRONTIER } from "../model/events.js";
@@ -49,10 +50,14 @@ export class Story {
     this.trace = trace;
     this.where = where;
     this.narrator = narrator;
+    if (chosenFamily(options, trace.family) !== "bfc")
+      throw badOption(
+        "only BFC's steps can be explained; to see these requests under it, give a preset such as tf-gpu",
+      );
     const { settings, isWhatIf } = resolveSettings(trace, options);
     const onStart = (allocator: AllocatorView): void => narrator.attach(allocator);
     this.simulation = startSimulation(
-      trace,
+      underChoices(trace, options),
       settings,
       { ...options, observer: narrator, onStart },
       !isWhatIf,

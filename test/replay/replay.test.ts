@@ -80,7 +80,7 @@ test("frontier and freed_before rows drive the timing counter", async () => {
   expect(await failuresWith("frontier,,,3")).toBe(0);
 });
 
-test.each([{ limit: -1 }, { until: 0.5 }, { preset: "torch" }, { growth: true }, { regions: "left" }])(
+test.each([{ limit: -1 }, { until: 0.5 }, { preset: "mxnet" }, { growth: true }, { regions: "left" }])(
   "the options %j are a typed error",
   async (options) => {
     const trace = await traceOf(OVERFLOW);

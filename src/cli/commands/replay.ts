@@ -54,7 +54,10 @@ export function addReplayCommands(program: Command): void {
       if (name === undefined) throw badOption(`run needs a workload: ${names}`);
       if (flags.oom ?? flags.format) throw badOption("--oom and --format are for files, not workloads");
       return simulate(
-        await gather([named(workloadFromFlags(name, flags), name)], { allocator: flags.allocator }),
+        await gather([named(workloadFromFlags(name, flags), name)], {
+          ...settingChoices(flags),
+          allocator: flags.allocator,
+        }),
         flags,
       );
     });
@@ -94,6 +97,8 @@ async function simulate(evidence: Evidence, flags: ReplayFlags): Promise<void> {
   const { stopOnOom, dump, oomLog, debugFields } = flags;
   const until = eventsUntil(trace, flags.until);
   checkOutputs(dump, oomLog, flags.saveTrace, flags.json ? STANDARD_STREAM : undefined);
+  if (oomLog !== undefined && trace.family !== "bfc")
+    throw badOption("--oom-log writes BFC's report, and this is another allocator");
   checkOutputName(dump, "dump");
   checkOutputName(flags.saveTrace, "trace");
   const reports: string[] = [];

@@ -26,6 +26,13 @@ interface SweepFlags extends InputFlags {
 function listOptions(name: SettingName): Option[] {
   const [[{ long }, ...negation], { kind, help }] = [optionsOf(name), SETTINGS[name]];
   if (kind === "switch") return [new Option(`${long} [on,off]`, `${help}: on, off or both`), ...negation];
+  // Such text has commas of its own.
+  if (kind === "text")
+    return [
+      new Option(`${long} <string>`, `${help}; give it once for each value`).argParser(
+        (text, earlier: string[] = []) => [...earlier, text],
+      ),
+    ];
   const parse =
     kind === "size"
       ? listFlag(sizeFlag, Math.round)

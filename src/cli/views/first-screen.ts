@@ -6,6 +6,7 @@ import { holderTable } from "./chunk-tables.js";
 const SCREEN_LINES = 40;
 const HOLDERS_SHOWN = 5;
 const VALUES_SHOWN = 4;
+const PATH_SHOWN = 44;
 /** A longer word, such as an op's name, loses its middle. */
 const LONGEST_WORD = 90;
 
@@ -41,6 +42,13 @@ function shortened(word: string, most: number): string {
     : word;
 }
 
+/** Beside its line, an op is told by its last frames. */
+function endOfPath(op: string): string {
+  if (op.length <= PATH_SHOWN) return op;
+  const tail = op.slice(1 - PATH_SHOWN);
+  return `…${tail.slice(Math.max(0, tail.indexOf("/")))}`;
+}
+
 /** A paragraph in so many lines at most. */
 export function brief(text: string, most: number, lead = ""): string[] {
   const lines = wrapped(
@@ -62,7 +70,7 @@ export function fixItem(fix: Recipe & { title: string }): string[] {
 export function holdersPart(title: string, all: readonly Holder[], total: number | null, rank: number): Part {
   const rows = all.slice(0, HOLDERS_SHOWN).map((holder) => ({
     ...holder,
-    op: holder.op && shortened(holder.op, all.some(({ source }) => source) ? 40 : 48),
+    op: holder.op && (all.some(({ source }) => source) ? endOfPath(holder.op) : shortened(holder.op, 48)),
   }));
   const [head, ...lines] = holderTable(rows, total);
   return {

@@ -21,7 +21,7 @@ const RANGES_SHOWN = 8;
 const PARTS = ["requested", "rounding", "padding", "holes"] as const;
 
 const TABLE_KEY =
-  "No allocator serves these requests in less than the lower bound. From the safe limit up, all work.";
+  "These requests never fit in less than the lower bound. They always do from the safe limit up.";
 const bytes = (value: number | null): string => (value === null ? "none" : formatLimit(value));
 
 function limitsTable(fit: Fit & FitAdvice, isWhole: boolean): string[] {

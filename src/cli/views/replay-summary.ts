@@ -67,7 +67,7 @@ function addresses(trace: Trace, { fidelity, start, unexplainedEvent }: ReplayRe
   if (unexplainedEvent !== null)
     return `no first layout was found that explains event ${formatCount(unexplainedEvent)}`;
   if (!fidelity)
-    return `not compared, as ${trace.start && !trace.start.layout ? "the first layout is a guess" : "the settings were changed"}`;
+    return `not compared, as ${trace.start && !trace.start.layout && !trace.start.isStated ? "the first layout is a guess" : "the settings were changed"}`;
   const score = `${formatCount(fidelity.matched)} of ${formatCount(fidelity.compared)} match the recording`;
   if (!fidelity.firstMismatch)
     return start === "inferred" ? `${score}, from a first layout chosen to explain them` : score;

@@ -6,29 +6,31 @@ import { type TableColumn, table } from "../terminal.js";
 /** A setting that is only shown is left out while it goes without saying. */
 function shownIn(rows: SweepRow[]): SettingName[] {
   return SHOWN_SETTINGS.filter((name) =>
-    rows.some((row) => !goesWithoutSaying(name, row[name as keyof SweepRow])),
+    rows.some((row) => name in row && !goesWithoutSaying(name, row[name as keyof SweepRow])),
   );
 }
 
 export function sweepTable(rows: SweepRow[]): Iterable<string> {
   const limits = new Set(rows.map((row) => row.limit));
   const formatSize = new Set(Array.from(limits, formatLimit)).size < limits.size ? formatCount : formatLimit;
-  const settings = [...SWEPT_SETTINGS, ...shownIn(rows)].map((name): TableColumn<SweepRow> => {
-    const { kind, label = name } = SETTINGS[name];
-    const text = (value: unknown): string =>
-      kind === "size"
-        ? formatSize(value as number)
-        : kind === "switch"
-          ? value
-            ? "on"
-            : "off"
-          : String(value);
-    return {
-      title: label,
-      left: kind === "switch" || kind === "choice",
-      cell: (row) => text(row[name as keyof SweepRow]),
-    };
-  });
+  const settings = [...SWEPT_SETTINGS.filter((name) => name in rows[0]), ...shownIn(rows)].map(
+    (name): TableColumn<SweepRow> => {
+      const { kind, label = name } = SETTINGS[name];
+      const text = (value: unknown): string =>
+        kind === "size"
+          ? formatSize(value as number)
+          : kind === "switch"
+            ? value
+              ? "on"
+              : "off"
+            : String(value) || "(defaults)";
+      return {
+        title: label,
+        left: kind !== "size" && kind !== "fraction",
+        cell: (row) => text(row[name as keyof SweepRow]),
+      };
+    },
+  );
   return table(rows, [
     ...settings,
     {
@@ -58,5 +60,7 @@ export function sweepCsv(rows: SweepRow[]): string[] {
     ...Object.keys(flat[0]).filter((name) => !SHOWN_SETTINGS.includes(name as SettingName)),
     ...shownIn(rows),
   ];
-  return [names, ...flat.map((row) => names.map((name) => row[name]))].map((cells) => cells.join(","));
+  return [names, ...flat.map((row) => names.map((name) => row[name]))].map((cells) =>
+    cells.map((cell) => (String(cell).includes(",") ? `"${cell}"` : cell)).join(","),
+  );
 }

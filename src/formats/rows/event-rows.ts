@@ -1,7 +1,16 @@
 import { roundUp } from "../../allocator/sizes.js";
 import { badInput, quote } from "../../base/errors.js";
+import { chosenFamily } from "../../families/families.js";
 import { TraceBuilder } from "../../model/builder.js";
-import { COLUMN_KEYS, type ColumnKey, DETAILS } from "../../model/events.js";
+import {
+  COLUMN_KEYS,
+  type ColumnKey,
+  DETAILS,
+  EMPTY_CACHE,
+  REGION_ADDED,
+  REGION_RETURNED,
+  RETIRE,
+} from "../../model/events.js";
 import type { StartBlock, Trace } from "../../model/trace.js";
 import type { ReaderOptions } from "../format.js";
 import { LiveIds } from "../live-ids.js";
@@ -52,12 +61,26 @@ export class EventRows {
       case "clear":
         this.out.clearStats();
         break;
+      case "retire":
+        this.retire(row[AT.id]);
+        break;
+      case "empty_cache":
+        this.out.mark(EMPTY_CACHE);
+        if (row[AT.optional] !== "" && flagCell("optional", row[AT.optional]))
+          this.out.setNumber("optional", 1);
+        break;
+      case "map":
+      case "unmap":
+        this.out.mark(row[AT.event].toLowerCase() === "map" ? REGION_ADDED : REGION_RETURNED);
+        this.out.setNumber("address", countCell("address", required(row, "address")));
+        this.out.setNumber("chunkBytes", this.size(row, "chunk_bytes"));
+        break;
       case "live":
         this.addStartBlock(row);
         return;
       default:
         throw badInput(
-          `event ${quote(row[AT.event])} is not one of alloc, free, frontier, clear and live${this.hint}`,
+          `event ${quote(row[AT.event])} is not one of alloc, free, frontier, clear, live, retire, empty_cache, map and unmap${this.hint}`,
         );
     }
     if (row[AT.time] === "") return;
@@ -69,14 +92,21 @@ export class EventRows {
   build(): Trace {
     const { unknownBytesAtStart, startFigures, hasUnknownKeys, notes, ending, programLines, ...facts } =
       this.header;
-    const isMidRun = unknownBytesAtStart !== null || this.startBlocks.length > 0;
+    const isStated = facts.recordedRegions.some(({ use }) => use);
+    const isMidRun = isStated || unknownBytesAtStart !== null || this.startBlocks.length > 0;
     return this.out.build({
       ...facts,
+      family: chosenFamily({ ...facts.settings, framework: facts.framework ?? undefined }, "bfc"),
       ...ending,
       ...programLines.facts,
       cautions: hasUnknownKeys ? notes : [],
       start: isMidRun
-        ? { blocks: this.startBlocks, unknownBytes: unknownBytesAtStart ?? 0, ...startFigures }
+        ? {
+            blocks: this.startBlocks,
+            unknownBytes: unknownBytesAtStart ?? 0,
+            ...startFigures,
+            ...(isStated && { isStated }),
+          }
         : null,
       notes: this.hasUnreadTimes ? [...notes, "Times that are not numbers were ignored."] : notes,
     });
@@ -123,6 +153,13 @@ export class EventRows {
     throw this.live.notLive(id);
   }
 
+  private retire(id: string): void {
+    const slot = this.live.take(id);
+    if (slot === undefined) throw this.live.notLive(id);
+    this.live.set(id, slot);
+    this.out.mark(RETIRE, slot);
+  }
+
   private addStartBlock(row: Row): void {
     if (this.out.events > 0) throw badInput("live rows must come before every other event");
     const bytes = this.size(row, "bytes");
@@ -134,6 +171,7 @@ export class EventRows {
       bytes,
       chunkBytes: row[AT.chunk_bytes] === "" ? roundUp(bytes) : this.size(row, "chunk_bytes"),
       address: row[AT.address] === "" ? null : countCell("address", row[AT.address]),
+      ...(row[AT.op] !== "" && { op: row[AT.op] }),
     });
   }
 

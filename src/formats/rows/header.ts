@@ -1,10 +1,9 @@
-import { badInput, quote } from "../../base/errors.js";
-import type { Extent } from "../../base/extents.js";
+import { badInput, messageOf, quote } from "../../base/errors.js";
 import { SETTING_NAMES, SETTINGS, type SettingName, type Settings } from "../../families/settings.js";
 import type { Card } from "../../model/card.js";
 import { FRAMEWORKS, type Framework } from "../../model/recorder.js";
 import type { SettingKind } from "../../model/setting.js";
-import type { TraceFacts } from "../../model/trace.js";
+import type { Region, TraceFacts } from "../../model/trace.js";
 import { countCell, decimalCell, flagCell, normalName, sizeCell } from "./cells.js";
 import { isProgramKey, ProgramLines } from "./program-lines.js";
 
@@ -33,7 +32,7 @@ export class TraceHeader {
   release: string | undefined;
   readonly card: Card = {};
   readonly programLines = new ProgramLines();
-  readonly recordedRegions: Extent[] = [];
+  readonly recordedRegions: Region[] = [];
   readonly notes: string[] = [];
   omitsFailures = false;
   readonly ending: Pick<TraceFacts, "cutShort" | "endsBeforeFailure" | "caughtFailures"> = {};
@@ -58,8 +57,7 @@ export class TraceHeader {
     } else if (key === "allocator") {
       this.allocator = value;
     } else if (key === "region" && !mayBeRemark) {
-      const [address, bytes = ""] = value.split(" ");
-      this.recordedRegions.push({ address: countCell(key, address), size: countCell(key, bytes) });
+      this.recordedRegions.push(regionCell(value));
     } else if (key === "omits_failures") {
       this.omitsFailures = flagCell(key, value);
     } else if (key === "cut_short") {
@@ -89,6 +87,19 @@ export class TraceHeader {
   }
 }
 
+/** An address and a size. A segment of PyTorch's adds its class, stream and pool, and whether it is expandable. */
+function regionCell(text: string): Region {
+  const [address, size = "", kind, stream = "0", pool = "0", expandable] = text.split(" ");
+  const count = (cell: string): number => countCell("region", cell);
+  const use = kind && {
+    isSmall: kind === "small",
+    isExpandable: expandable === "expandable",
+    stream: count(stream),
+    pool: count(pool),
+  };
+  return { address: count(address), size: count(size), ...(use && { use }) };
+}
+
 function checkVersion(version: number): void {
   if (version > FORMAT_VERSION) throw badInput(`format version ${version} needs a newer bfc-sim`);
 }
@@ -105,6 +116,13 @@ function settingCell(setting: SettingKind, key: string, text: string): Settings[
       return sizeCell(text, true);
     case "fraction":
       return fractionCell(text, key);
+    case "text":
+      try {
+        setting.check(text);
+      } catch (error) {
+        throw badInput(messageOf(error));
+      }
+      return text;
     case "switch":
       return flagCell(key, text);
     case "choice":

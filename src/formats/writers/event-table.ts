@@ -1,3 +1,4 @@
+import { present } from "../../base/arrays.js";
 import { formatAddress } from "../../base/units.js";
 import { goesWithoutSaying, SETTING_NAMES, SETTINGS } from "../../families/settings.js";
 import { MAX_EVENTS_WITH_IDS } from "../../model/builder.js";
@@ -9,10 +10,14 @@ import {
   COLUMNS,
   type ColumnKey,
   DETAILS,
+  EMPTY_CACHE,
   type EventBatch,
   FAILED_ALLOC,
   FREE,
   FRONTIER,
+  REGION_ADDED,
+  REGION_RETURNED,
+  RETIRE,
 } from "../../model/events.js";
 import type { Trace } from "../../model/trace.js";
 import { guarded } from "../rows/csv-table.js";
@@ -28,6 +33,10 @@ const EVENT_NAMES = {
   [FREE]: "free",
   [FRONTIER]: "frontier",
   [CLEAR_STATS]: "clear",
+  [RETIRE]: "retire",
+  [EMPTY_CACHE]: "empty_cache",
+  [REGION_ADDED]: "map",
+  [REGION_RETURNED]: "unmap",
 };
 
 export function* writeTraceCsv(trace: Trace): Generator<string> {
@@ -78,8 +87,12 @@ function* headerOf(trace: Trace): Generator<[key: string, value: Cell]> {
     if (stated != null) yield [key, stated];
     else if (assumed != null) yield [`assumed_${key}`, assumed];
   }
-  for (const { address, size } of trace.recordedRegions)
-    yield ["region", `${formatAddress(address)} ${size}`];
+  for (const { address, size, use } of trace.recordedRegions) {
+    const more = use
+      ? [use.isSmall ? "small" : "large", use.stream, use.pool, use.isExpandable && "expandable"]
+      : [];
+    yield ["region", present([formatAddress(address), size, ...more]).join(" ")];
+  }
   if (trace.start) yield ["unknown_bytes_at_start", trace.start.unknownBytes];
   for (const [key, figure] of START_KEYS)
     if (trace.start?.[figure] !== undefined) yield [key, trace.start[figure]];
@@ -93,7 +106,10 @@ function* headerOf(trace: Trace): Generator<[key: string, value: Cell]> {
 function usedColumns(trace: Trace): ColumnKey[] {
   const used = new Set<ColumnKey | null>(["event", "id", "bytes"]);
   for (const block of trace.start?.blocks ?? [])
-    used.add("chunk_bytes").add(block.address === null ? "id" : "address");
+    used
+      .add("chunk_bytes")
+      .add(block.address === null ? "id" : "address")
+      .add(block.op ? "op" : "id");
   if (trace.firstFailure !== null) used.add("failed");
   for (const batch of trace.batches()) {
     for (const name of COLUMN_NAMES) {
@@ -112,14 +128,20 @@ export function* eventCells(trace: Trace): Generator<Cells> {
     idBySlot[slot] = (trace.events <= MAX_EVENTS_WITH_IDS ? own : undefined) ?? numbered++;
     return idBySlot[slot];
   };
-  for (const { slot, id, bytes, chunkBytes, address } of trace.start?.blocks ?? []) {
-    yield { event: "live", id: newId(slot, id), bytes, address: hex(address), chunk_bytes: chunkBytes };
+  for (const { slot, id, bytes, chunkBytes, address, op } of trace.start?.blocks ?? []) {
+    yield { event: "live", id: newId(slot, id), bytes, op, address: hex(address), chunk_bytes: chunkBytes };
   }
   for (const batch of trace.batches()) {
     for (let index = 0; index < batch.length; index++) {
       const kind = batch.kind[index] as keyof typeof EVENT_NAMES;
       const cells: Cells = { event: EVENT_NAMES[kind] };
-      if (kind === FREE) cells.id = idBySlot[batch.slot[index]];
+      if (kind === EMPTY_CACHE) cells.optional = batch.number("optional", index) ? true : null;
+      if (kind === REGION_ADDED || kind === REGION_RETURNED)
+        [cells.address, cells.chunk_bytes] = [
+          hex(batch.number("address", index)),
+          batch.number("chunkBytes", index),
+        ];
+      if (kind === FREE || kind === RETIRE) cells.id = idBySlot[batch.slot[index]];
       if (kind === ALLOC) cells.id = newId(batch.slot[index], trace.labels.text(batch.label("id", index)));
       if (kind === ALLOC || kind === FAILED_ALLOC) addRequest(cells, trace, batch, index);
       cells.time = batch.number("time", index);

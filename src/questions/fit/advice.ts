@@ -19,9 +19,11 @@ import {
 } from "./wording.js";
 
 /** One form of a way to run, such as growing in one direction. */
-export interface Mode {
+export interface Mode extends Pick<Limits, "smallestLimit" | "safeLimit" | "failingRanges"> {
   name: ModeName;
   title: string;
+  /** Under PyTorch's allocator, its settings; otherwise null. */
+  allocConf: string | null;
   /** Settings at the safe limit that were replayed with no failure; null if there is an obstacle. */
   safeSettings: Partial<Settings> | null;
   obstacle: string | null;
@@ -124,7 +126,16 @@ function modeOf(
   const limit = limits.find((each) =>
     traces.every((trace) => fitsUnder(trace, { ...base, ...changes, limit: each })),
   );
+  const { smallestLimit, safeLimit, failingRanges } = fit[name];
+  const figures = {
+    name,
+    title,
+    allocConf: changes.allocConf ?? null,
+    smallestLimit,
+    safeLimit,
+    failingRanges,
+  };
   return limit === undefined
-    ? { name, title, safeSettings: null, obstacle: noLimitText(base) }
-    : { name, title, safeSettings: { limit, ...changes }, obstacle: null };
+    ? { ...figures, safeSettings: null, obstacle: noLimitText(base) }
+    : { ...figures, safeSettings: { limit, ...changes }, obstacle: null };
 }

@@ -1,19 +1,20 @@
 import { groupBy, largestOf, sumOf } from "../../base/arrays.js";
 import { checkCount, checkKeys } from "../../base/checks.js";
 import { unionFrom } from "../../base/range.js";
-import { familyOf, resolveSettings } from "../../families/families.js";
-import { CHOICE_NAMES, namesIn, type Settings } from "../../families/settings.js";
+import { familyOf, resolveSettings, underChoices } from "../../families/families.js";
+import { CHOICE_NAMES, type Settings } from "../../families/settings.js";
 import type { ModeName, WayName, WaySetting } from "../../families/types.js";
 import { caveats } from "../../model/caveats.js";
 import { inMemory, upToLastFailure } from "../../model/edit.js";
 import type { SettingChoices, Way } from "../../model/family.js";
-import { checkTrace, type Trace } from "../../model/trace.js";
+import { checkReplayable, checkTrace, type Trace } from "../../model/trace.js";
 import { type PeakDemand, peakDemand } from "../holders/peak.js";
 import type { Holder } from "../holders/tally.js";
 import { findLeaks, type LeakFinding } from "../leaks/leaks.js";
 import { DEFAULT_BUDGET, type Limits, type Search, searchLimits, worst } from "./search/search.js";
 
 const HOLDERS_KEPT = 5;
+const VARIED: string[] = ["limit", "deviceCapacity", "allowGrowth"];
 
 /** The settings that a search holds fixed. */
 export interface FitOptions extends Omit<SettingChoices, "limit" | "deviceCapacity" | WaySetting> {
@@ -36,13 +37,9 @@ export interface Fit extends LeakFinding, Record<ModeName, Limits> {
 }
 
 /** Finds the least limits at which a trace runs, with and without growth. */
-export function findLimits(trace: Trace, options: FitOptions = {}): Fit {
-  const varied = [
-    "limit",
-    "deviceCapacity",
-    ...namesIn(familyOf(checkTrace(trace)).ways(trace, {})[0].changes),
-  ];
-  checkKeys(options, [...CHOICE_NAMES.filter((name) => !varied.includes(name)), "budget"]);
+export function findLimits(given: Trace, options: FitOptions = {}): Fit {
+  checkKeys(options, [...CHOICE_NAMES.filter((name) => !VARIED.includes(name)), "budget"]);
+  const trace = underChoices(checkTrace(given), options);
   const plan = new FitPlan(trace, trace, options, checkCount("budget", options.budget ?? DEFAULT_BUDGET));
   return plan.fitFrom(plan.searches.map((search) => searchLimits(plan.trace, search)));
 }
@@ -60,7 +57,7 @@ export class FitPlan {
   /** The settings are those of `model`, so that one set of lines can hold for several traces. */
   constructor(whole: Trace, model: Trace, choices: SettingChoices, budget?: number) {
     const [family, { searched }] = [familyOf(model), resolveSettings(model, choices)];
-    [this.whole, this.trace] = [whole, inMemory(upToLastFailure(whole))];
+    [this.whole, this.trace] = [checkReplayable(whole), inMemory(upToLastFailure(whole))];
     [this.ways, this.peak] = [family.ways(model, choices), peakDemand(this.trace)];
     const settingsOf = ({ changes }: Way["modes"][number]): Settings => ({
       ...searched,

@@ -75,7 +75,7 @@ export function recommendationTitle(limit: number, traces: Trace[], isCard: bool
 }
 
 export function noLimitText({ deviceCapacity }: Settings): string {
-  return deviceCapacity === null
+  return deviceCapacity == null
     ? "No limit was found that is sure to work."
     : `It needs more than the device's ${formatBytes(deviceCapacity)}.`;
 }

@@ -84,7 +84,8 @@ function liveRequests(trace: Trace): LiveRequest[] {
   // Each slot has the batch and the index of its request, which is cheaper than an object for each event.
   const batchOf: (EventBatch | null)[] = [];
   const indexOf: number[] = [];
-  const older = new Map(start?.blocks.map(({ slot, chunkBytes }) => [slot, chunkBytes]));
+  const older = new Map(start?.blocks.map((block) => [block.slot, block]));
+  const origins = new Origins();
   let failed: [EventBatch, number] | null = null;
   for (const batch of trace.batches()) {
     const { kind, slot, length } = batch;
@@ -109,6 +110,12 @@ function liveRequests(trace: Trace): LiveRequest[] {
   return [
     ...batchOf.flatMap((batch, slot) => (batch ? requestAt(batch, indexOf[slot]) : [])),
     ...(failed ? [requestAt(...failed)] : []),
-    ...[...older.values(), start?.unknownBytes ?? 0].map((bytes) => ({ bytes, origin: OLDER, tensor: "" })),
+    ...[...older.values(), { chunkBytes: start?.unknownBytes ?? 0, op: undefined }].map(
+      ({ chunkBytes, op }) => ({
+        bytes: chunkBytes,
+        origin: op ? origins.ofName(op) : OLDER,
+        tensor: "",
+      }),
+    ),
   ];
 }

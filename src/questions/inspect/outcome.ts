@@ -75,6 +75,7 @@ export function tryTrace(trace: Trace, choices: SettingChoices): Trial {
   if (isRecording && firstFailure === null)
     return found(unfinished ?? (omitsFailures ? "none-recorded" : "none-failed"));
 
+  if (isRecording && trace.unreplayable) return found("not-reproduced", firstFailure);
   const replayer = startReplay(upToLastFailure(trace), choices);
   if (replayer.failureCount === 0) replayer.run(Infinity, "failure");
   const [failure] = replayer.failures;

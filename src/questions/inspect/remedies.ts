@@ -87,6 +87,7 @@ export function findRemedies(
     obstacle: leak?.leakCheck.text ?? OBSTACLES[reason],
     notes: [],
   });
+  if (whole.unreplayable) return none("not-reproduced");
   if (failedEvent >= MAX_ADVICE_EVENTS) return none("too-late");
   const leak = knownLeaks ?? findLeaks(firstEvents(whole, MAX_ADVICE_EVENTS));
   if (leak.leaks.length > 0) return none("leak", 0, leak);

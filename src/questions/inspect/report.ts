@@ -1,7 +1,7 @@
 import { sumOf } from "../../base/arrays.js";
 import { fragmentationOf } from "../../base/extents.js";
 import { exactly, type Range } from "../../base/range.js";
-import { familyOf } from "../../families/families.js";
+import { chosenFamily, familyOf } from "../../families/families.js";
 import type { Cause } from "../../model/cause.js";
 import { type BinTotals, type ChunkView, largestFreeChunk } from "../../model/chunks.js";
 import type { OtherAllocator, PeakBuffer } from "../../model/clues.js";
@@ -93,7 +93,11 @@ export function reportOf(
   const { allocator, framework, request, op, limit, bytesInUse, poolBytes, padding, complete, clues } =
     snapshot;
   const isSimulated = Boolean(remedies && (remedies.atSameLimit.length > 0 || remedies.mustGo));
-  const cause = familyOf(snapshot).explain(snapshot, choices, isSimulated);
+  const cause = familyOf(snapshot).explain(
+    snapshot,
+    chosenFamily(choices, snapshot.family) === snapshot.family ? choices : {},
+    isSimulated,
+  );
   const whole = complete ? snapshot.chunks : null;
   const listed = (counts: (chunk: ChunkView) => boolean): number | null =>
     snapshot.chunks && sumOf(snapshot.chunks, (chunk) => Number(counts(chunk)));

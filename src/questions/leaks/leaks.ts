@@ -52,6 +52,12 @@ const MAX_EVENTS = 20_000_000;
 const [SHARE_THAT_MATTERS, ROUNDS_THAT_MATTER] = [0.05, 100_000];
 
 export function findLeaks(whole: Trace): LeakFinding {
+  // The search goes by the names of TensorFlow's ops, and would take a stack's repeats for steps.
+  if (whole.hasStacks)
+    return {
+      leaks: [],
+      leakCheck: { state: "unknown", text: "A snapshot is not searched for leaks.", hasSuspect: false },
+    };
   const work = new Work(firstEvents(upToLastFailure(whole), MAX_EVENTS));
   const piles = withCompanions(findPiles(work));
   const inUse = bytesAtEnd(work, piles);

@@ -89,7 +89,10 @@ export class Playback {
  * and knows its regions and free chunks too.
  */
 export function playAsRecorded(trace: Trace, onEvent: (event: number) => void = () => {}): Playback {
-  const data = trace.start === null || trace.start.layout ? simulatedHistory(trace, {}, onEvent) : null;
+  const data =
+    trace.start === null || trace.start.layout || trace.start.isStated
+      ? simulatedHistory(trace, {}, onEvent)
+      : null;
   return new Playback(trace, {}, data?.fidelity?.firstMismatch === null ? data : recordedHistory(trace));
 }
 

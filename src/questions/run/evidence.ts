@@ -4,7 +4,7 @@ import { badInput, badOption, located } from "../../base/errors.js";
 import type { PassedOver } from "../../base/passed-over.js";
 import { ANY_SIZE, holds } from "../../base/range.js";
 import { formatBytes, plural, roundUpTo } from "../../base/units.js";
-import { familyOf, resolveSettings, withInference } from "../../families/families.js";
+import { chosenFamily, familyOf, resolveSettings, withInference } from "../../families/families.js";
 import { namesIn, phraseOf } from "../../families/settings.js";
 import type { CardReadings } from "../../model/card.js";
 import type { SettingChoices } from "../../model/family.js";
@@ -176,7 +176,10 @@ export function supposing(snapshot: Snapshot, { request, limit, framework }: Giv
     rounded: usesLimit
       ? { ...snapshot.rounded, unallocatedBytes: snapshot.clues.runtime && snapshot.rounded.unallocatedBytes }
       : snapshot.rounded,
-    framework: framework ?? snapshot.framework,
+    framework:
+      chosenFamily({ framework }, snapshot.family) === snapshot.family
+        ? (framework ?? snapshot.framework)
+        : snapshot.framework,
   };
 }
 

@@ -28,6 +28,10 @@ export interface Pairing {
 export function pairSnapshot(snapshot: Snapshot, all: readonly MomentFinder[]): Pairing {
   const finders = all.toSorted((a, b) => Number(b.isRecorded) - Number(a.isRecorded));
   const own = finders.filter(({ trace }) => trace.allocator?.endsWith(snapshot.allocator ?? "") ?? true);
+  const [{ trace: ended } = { trace: null }] = own.filter(
+    ({ trace }) => trace.allocator === snapshot.allocator,
+  );
+  if (snapshot.followsTrace && ended) return { snapshot, trace: ended, event: ended.events };
   // A file may have been converted under another name, and a moment that matches is proof enough, unless it is an empty pool.
   for (const finder of own.length > 0 || !snapshot.bytesInUse ? own : finders) {
     const event = finder.find(snapshot);

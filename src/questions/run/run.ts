@@ -1,5 +1,6 @@
 import { badOption, located, quote } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
+import { underChoices } from "../../families/families.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import { noEvents, type Trace, withCautions } from "../../model/trace.js";
 import { isFailure, type Place, reportOf } from "../inspect/report.js";
@@ -71,7 +72,14 @@ export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
     const whole = withFailures(withCaught(trace, caughtInLog.length > 0 ? caughtInLog : caught), attempts);
     const hasDump = moments.some((each) => each.trace === trace && each.supposed.request === null);
     const doubts = whole.omitsFailures && hasDump && !hasDied(whole) ? [DUMP_WITHOUT_REQUEST] : [];
-    return { input, file: evidence.files[input], trace: withCautions(whole, doubts), failures };
+    const chosen = underChoices(withCautions(whole, doubts), given);
+    // Under another allocator, the run's own failures are only requests.
+    return {
+      input,
+      file: evidence.files[input],
+      trace: chosen,
+      failures: chosen.family === trace.family ? failures : [],
+    };
   });
   return { moments, traces };
 }
@@ -106,6 +114,6 @@ export function chooseTrace(
 export function peersOf(own: RunTrace, all: readonly RunTrace[]): RunTrace[] {
   // The runs of one log are named run2/ and so on, and are not peers.
   const isGpu = ({ trace }: RunTrace): boolean =>
-    /^(?!run\d)(?:[^/]*\/)?GPU_\d+_bfc$/.test(trace.allocator ?? "");
+    /^(?!run\d)(?:[^/]*\/)?(?:GPU_\d+_bfc|cuda:\d+)$/.test(trace.allocator ?? "");
   return isGpu(own) ? all.filter((other) => other !== own && other.input === own.input && isGpu(other)) : [];
 }

@@ -11,6 +11,7 @@ import {
 } from "../../families/settings.js";
 import type { SettingChoices } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
+import { checkReplayable } from "../../model/trace.js";
 import { demandOf } from "../holders/demand.js";
 import { type ReplayResult, replay } from "../replay/replay.js";
 
@@ -43,8 +44,12 @@ export function checkGridSize(axes: readonly { length: number }[]): void {
 
 /** Every way to run is tried, unless an axis or a preset says which. */
 export function gridOf(trace: Trace, choices: SettingChoices, given: Axes): Settings[] {
-  const family = familyOf(trace);
-  const ways = choices.preset ? [] : family.ways(trace, choices).map(({ changes }) => changes);
+  const family = familyOf(checkReplayable(trace));
+  const all = family.ways(trace, choices);
+  const ways =
+    choices.preset && all.some(({ standing }) => standing === "asked")
+      ? []
+      : all.map(({ changes }) => changes);
   const lowerBound = given.limit ? 0 : demandOf(trace).peakBytes;
   const axes: Axes = {
     limit: DEFAULT_HEADROOM.map((factor) => roundUpTo(lowerBound * factor, family.grain)),
@@ -69,9 +74,15 @@ export function sweepRow(trace: Trace, settings: Settings): SweepRow {
   const firstFailure = failure ? { event: failure.event, requestedBytes: failure.requestedBytes } : null;
   const figures = { fits: !failure, firstFailure, peakBytesInUse, peakPoolBytes, regions, fragmentation };
   return {
-    ...pickSettings(settings, SWEPT_SETTINGS),
+    ...pickSettings(
+      settings,
+      namesIn(settings).filter((name) => SWEPT_SETTINGS.includes(name)),
+    ),
     ...figures,
-    ...pickSettings(settings, SHOWN_SETTINGS),
+    ...pickSettings(
+      settings,
+      namesIn(settings).filter((name) => SHOWN_SETTINGS.includes(name)),
+    ),
   } as SweepRow;
 }
 

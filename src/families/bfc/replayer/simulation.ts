@@ -5,11 +5,9 @@ import { layOut } from "../../../allocator/restore.js";
 import type { AllocatorView, PoolView } from "../../../allocator/view.js";
 import type { AlignedEngine } from "../../../allocator/xla/aligned-engine.js";
 import { termsOf } from "../../../allocator/xla/rules.js";
-import { grown } from "../../../base/arrays.js";
-import { badInput } from "../../../base/errors.js";
 import type { Extent } from "../../../base/extents.js";
 import { snapshotOfState } from "../../../dump/state.js";
-import { ALLOC, CLEAR_STATS, EventBatch, FAILED_ALLOC, FREE, FRONTIER } from "../../../model/events.js";
+import { ALLOC, CLEAR_STATS, FAILED_ALLOC, FREE, FRONTIER } from "../../../model/events.js";
 import { OLDER_THAN_TRACE } from "../../../model/origin.js";
 import type {
   Failure,
@@ -20,6 +18,7 @@ import type {
   StopCondition,
 } from "../../../model/replayer.js";
 import type { Snapshot } from "../../../model/snapshot.js";
+import { Stepper } from "../../../model/stepper.js";
 import { bytesAtStart, type MidRunStart, type Trace } from "../../../model/trace.js";
 import type { Settings } from "../../settings.js";
 import type { Layout } from "../inference/layout/layout.js";
@@ -35,34 +34,21 @@ export interface SimulationOptions extends StartOptions {
   onStart?: (allocator: AllocatorView) => void;
 }
 
-const FAILURES_KEPT = 100;
-
 /** BFC's replayer. */
-export class Simulation implements Replayer, AllocatorState {
+export class Simulation extends Stepper implements Replayer, AllocatorState {
   readonly [ENGINE]: AlignedEngine;
   readonly recordedDevice: RecordedDevice | null = null;
-  readonly score: Fidelity = { compared: 0, matched: 0, firstMismatch: null };
-  readonly failures: Failure[] = [];
-  failureCount = 0;
-  allocations = 0;
-  /** Whether any address, chunk size or failure has differed from the recording. */
-  hasDiffered = false;
   readonly start: StartKind;
   readonly name: string;
   readonly delaysMerging: boolean;
   readonly pool: PoolView;
   readonly gap: Replayer["gap"];
-  rescued: { event: number; size: number } | null = null;
-  batch = new EventBatch(0);
-  index = -1;
   private older: [slot: number | null, chunk: Chunk][] = [];
-  private eventsBeforeBatch = 0;
   private clearedPeak = 0;
-  private chunkBySlot = new Int32Array(0);
   private readonly onFailure: SimulationOptions["onFailure"];
-  private readonly batches: Iterator<EventBatch>;
 
   constructor(trace: Trace, settings: Settings, options: SimulationOptions = {}) {
+    super(trace);
     const { name = trace.allocator ?? DEFAULT_NAME, observer } = options;
     this.onFailure = options.onFailure;
     if (options.followsRecording)
@@ -82,12 +68,7 @@ export class Simulation implements Replayer, AllocatorState {
     [this.name, this.pool, this.gap] = [name, this[ENGINE].pool, this[ENGINE].ends];
     this.delaysMerging = this[ENGINE].options.timingCounter;
     options.onStart?.(this[ENGINE]);
-    this.batches = trace.batches()[Symbol.iterator]();
     if (trace.start) this.placeStart(trace, trace.start, layout);
-  }
-
-  get events(): number {
-    return this.eventsBeforeBatch + this.index + 1;
   }
 
   get peakBytesInUse(): number {
@@ -132,14 +113,6 @@ export class Simulation implements Replayer, AllocatorState {
     return Object.defineProperty(result as Result & AllocatorState, ENGINE, { value: this[ENGINE] });
   }
 
-  run(until = Infinity, stop: StopCondition = "never"): boolean {
-    while (this.events < until) {
-      if (this.index + 1 === this.batch.length && !this.nextBatch()) break;
-      if (this.runBatch(Math.min(this.batch.length, until - this.eventsBeforeBatch), stop)) return true;
-    }
-    return false;
-  }
-
   checkpoint(): Checkpoint {
     const slots: number[] = [];
     this.chunkBySlot.forEach((chunk, slot) => {
@@ -164,7 +137,7 @@ export class Simulation implements Replayer, AllocatorState {
   }
 
   /** The hot loop. All that is rare is in other methods, which leaves the compiler room to inline the allocator. */
-  private runBatch(end: number, stop: StopCondition): boolean {
+  protected runBatch(end: number, stop: StopCondition): boolean {
     const { chunkBySlot } = this;
     const { kind, slot, bytes, op, step, freedBefore, alignment, collective } = this.batch;
     const engine = this[ENGINE];
@@ -201,7 +174,8 @@ export class Simulation implements Replayer, AllocatorState {
       engine.clearStats();
       return false;
     }
-    if (kind !== ALLOC && kind !== FAILED_ALLOC) throw badInput(`BFC has no event of the kind ${kind}`);
+    // BFC has no streams, and no call to give memory back.
+    if (kind !== ALLOC && kind !== FAILED_ALLOC) return false;
     const chunk = engine.allocateOn(
       termsOf(batch.alignment?.[index] || null, Boolean(batch.collective?.[index])),
       batch.bytes[index],
@@ -231,21 +205,6 @@ export class Simulation implements Replayer, AllocatorState {
     return bytes > 0;
   }
 
-  private nextBatch(): boolean {
-    const next = this.batches.next();
-    if (next.done) return false;
-    this.eventsBeforeBatch = this.events;
-    this.batch = next.value;
-    this.index = -1;
-    this.reserveSlots(this.batch.slotCount);
-    return true;
-  }
-
-  private reserveSlots(count: number): void {
-    const { length } = this.chunkBySlot;
-    if (count > length) this.chunkBySlot = grown(this.chunkBySlot, count * 2).fill(NONE, length);
-  }
-
   private placeStart(trace: Trace, start: MidRunStart, layout: Layout | undefined): void {
     const { blocks, unknown } = layout
       ? restoreStart(this[ENGINE], start, layout)
@@ -265,21 +224,21 @@ export class Simulation implements Replayer, AllocatorState {
   }
 
   private noteFailure(event: number, requestedBytes: number, op: string | null): void {
-    const isKept = ++this.failureCount <= FAILURES_KEPT;
-    if (!isKept && !this.onFailure) return;
-    const { bytesInUse, pool, largestFreeChunk } = this;
-    const isCollective = op !== OLDER_THAN_TRACE && Boolean(this.batch.collective?.[this.index]);
-    const failure: Failure = {
-      ...(isCollective && { collective: true }),
-      event,
-      requestedBytes,
-      op,
-      bytesInUse,
-      poolBytes: pool.bytes,
-      largestFreeChunk,
+    const { onFailure } = this;
+    const describe = (): Failure => {
+      const { bytesInUse, pool, largestFreeChunk } = this;
+      const isCollective = op !== OLDER_THAN_TRACE && Boolean(this.batch.collective?.[this.index]);
+      return {
+        ...(isCollective && { collective: true }),
+        event,
+        requestedBytes,
+        op,
+        bytesInUse,
+        poolBytes: pool.bytes,
+        largestFreeChunk,
+      };
     };
-    if (isKept) this.failures.push(failure);
-    this.onFailure?.(failure, this);
+    this.countFailure(describe, onFailure && ((failure) => onFailure(failure, this)));
   }
 
   private recordedOutcome(): RecordedOutcome {
@@ -288,27 +247,16 @@ export class Simulation implements Replayer, AllocatorState {
   }
 
   private compare(chunk: Chunk): void {
-    const { batch, index, score: fidelity } = this;
-    const { chunks } = this[ENGINE].pool;
-    if (batch.kind[index] === FAILED_ALLOC) {
-      if (chunk !== NONE) this.noteMismatch(null, chunk);
-      return;
-    }
-    if (batch.address === null || Number.isNaN(batch.address[index]) || batch.bytes[index] === 0) return;
-    fidelity.compared++;
-    if (chunk === NONE || chunks.address(chunk) !== batch.address[index]) {
-      this.noteMismatch(batch.address[index], chunk);
-      return;
-    }
-    fidelity.matched++;
-    if (batch.chunkBytes !== null && Math.abs(batch.chunkBytes[index] - chunks.size(chunk)) > 0) {
+    const [{ batch, index }, { chunks }] = [this, this[ENGINE].pool];
+    const isAtAddress = this.scoreAddress(
+      batch.kind[index] === FAILED_ALLOC,
+      chunk === NONE ? null : chunks.address(chunk),
+    );
+    if (
+      isAtAddress &&
+      batch.chunkBytes !== null &&
+      Math.abs(batch.chunkBytes[index] - chunks.size(chunk)) > 0
+    )
       this.hasDiffered = true;
-    }
-  }
-
-  private noteMismatch(recorded: number | null, chunk: Chunk): void {
-    this.hasDiffered = true;
-    const simulated = chunk === NONE ? null : this[ENGINE].pool.chunks.address(chunk);
-    this.score.firstMismatch ??= { event: this.events - 1, recorded, simulated };
   }
 }

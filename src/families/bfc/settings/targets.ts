@@ -107,7 +107,7 @@ export const PRESET_NAMES = Object.keys(PRESETS) as Preset[];
 /** The targets that the user may be running. There are two for a GPU whose framework nothing shows. */
 export function targetsOf(
   recorder: Pick<Recorder, "allocator" | "framework">,
-  { preset, framework }: { preset?: Preset; framework?: Framework } = {},
+  { preset, framework }: { preset?: string; framework?: Framework } = {},
 ): TargetName[] {
   const suits = (target: TargetName, wanted = framework): boolean =>
     TARGETS[target].framework === (wanted ?? TARGETS[target].framework);

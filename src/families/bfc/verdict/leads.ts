@@ -1,3 +1,4 @@
+import { groupBy, largestOf } from "../../../base/arrays.js";
 import { ANY_SIZE } from "../../../base/range.js";
 import { GiB, MiB } from "../../../base/units.js";
 import { isShared } from "../../../model/card.js";
@@ -41,7 +42,8 @@ const LEADS: Record<LeadId, (snapshot: Snapshot) => boolean> = {
     !hasPile(snapshot),
   "program-too-large": (snapshot) =>
     isProgramOverLimit(snapshot) || (snapshot.clues.argumentBytes ?? snapshot.clues.compiler) !== undefined,
-  "piling-up": hasPile,
+  // Where the chunks have names, those say more than their sizes do.
+  "piling-up": (snapshot) => hasPile(snapshot) && !hasManyOwners(snapshot),
   "whole-array": isWholeArray,
 };
 
@@ -126,6 +128,16 @@ function isHeldBack(snapshot: Snapshot): boolean {
 
 export function isProgramOverLimit(snapshot: Snapshot): boolean {
   return (snapshot.clues.programBytes?.[0] ?? 0) > (rangeOf(snapshot, "limit") ?? ANY_SIZE)[1];
+}
+
+/** A model's weights and its optimizer's are equal in size too, but no one op has made most of them. */
+function hasManyOwners(snapshot: Snapshot): boolean {
+  const [{ size, count }] = pilesOf(snapshot);
+  const alike =
+    snapshot.chunks?.filter((chunk) => chunk.inUse && chunk.size === size && chunk.op !== null) ?? [];
+  return (
+    alike.length > 0 && largestOf(groupBy(alike, ({ op }) => op).values(), ({ length }) => length) < count / 2
+  );
 }
 
 function hasPile(snapshot: Snapshot): boolean {

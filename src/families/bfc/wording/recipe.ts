@@ -42,7 +42,7 @@ export function recipeFor(trace: TraceFacts, choices: SettingChoices, changes: P
   const [{ settings: base, sources, targets }, card] = [resolve(trace, choices), cardUnder(trace, choices)];
   const recorded = { ...trace, limit: sources.limit === "default" ? undefined : base.limit };
   const settings = underRules({ ...base, ...changes });
-  const recipe: Recipe = { tensorflow: [], jax: [], notes: [], cautions: [] };
+  const recipe: Recipe = { tensorflow: [], jax: [], pytorch: [], notes: [], cautions: [] };
   for (const name of targets) {
     const target: Target = TARGETS[name];
     const needed = OFFERED_SETTINGS.filter(

@@ -13,7 +13,7 @@ export function settingsLine(settings: Partial<Settings>, sources: SettingSource
     ALWAYS_SHOWN.includes(name) ||
     (name === "grain" && grows) ||
     !["default", ...(SETTINGS[name].isQuiet ? ["preset"] : [])].includes(sources?.[name] ?? "default") ||
-    settings[name] !== DEFAULT_SETTINGS[name];
+    settings[name] !== SETTINGS[name].initial;
   // The rules decide some settings, which then share the rules' source. The user did not give those.
   const whole = { ...DEFAULT_SETTINGS, ...settings, allowGrowth: grows };
   const sourceOf = (name: SettingName): string | undefined =>

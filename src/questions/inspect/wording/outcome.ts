@@ -39,7 +39,7 @@ export function outcomeOf(
     ],
     "none-recorded": [
       "No failure was recorded",
-      "A profile never records one. If the run died, give its log too.",
+      "A profile leaves failed requests out. If the run died, give its log too.",
     ],
     "died-unrecorded": [
       "The run had a failure that is not in this trace",

@@ -56,7 +56,7 @@ export function codeCureText(
   const list = [quoted.slice(0, -1).join(", "), quoted.at(-1)].filter(Boolean).join(" and ");
   return present([
     id === "donate"
-      ? `Donate ${list}: up to ${most}. Name them in donate_argnames for ${program}, if the caller has no more use for them.`
+      ? `Donate ${list}: up to ${most}. Name them in ${names.some((name) => name.startsWith("args[")) ? "donate_argnums" : "donate_argnames"} for ${program}. Leave out any that the caller uses again.`
       : `Forward values hold ${most} in ${program}; jax.checkpoint on each block could save up to that.`,
     id === "checkpoint" &&
       isRematerialized &&

@@ -9,10 +9,12 @@ import * as page from "./page.js";
 import * as realism from "./realism.js";
 import * as release from "./release.js";
 import * as speed from "./speed.js";
+import * as torch from "./torch.js";
 
 const rows = {
   ...speed.rows,
   ...commands.rows,
+  ...torch.rows,
   ...release.rows,
   ...cliffs.rows,
   ...page.rows,

@@ -10,8 +10,8 @@ export const bin = join(root, "dist/cli/main.js");
 export const scratch = mkdtempSync(join(tmpdir(), "bfc-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
-export const recordingPath = (name) =>
-  join(process.env.BFC_CORPUS ?? join(root, "../shared"), "recordings", name, "profile.xplane.pb.gz");
+export const inCorpus = (path) => join(process.env.BFC_CORPUS ?? join(root, "../shared"), path);
+export const recordingPath = (name) => inCorpus(`recordings/${name}/profile.xplane.pb.gz`);
 
 /** The largest real profile at hand: the corpus's ResNet-50, else the U-Net example. */
 export function realProfile() {
@@ -64,4 +64,11 @@ export function reportTimes(work, [measured, baseline], most) {
   const time = (value) => `${value.toPrecision(3)} s`;
   const ratio = measured / baseline;
   report(work, time(measured), time(baseline), `${ratio.toFixed(2)}×`, `≤ ${most}×`, ratio <= most);
+}
+
+/** A row for two times on the same events, of which the C++'s should be `target` times ours. */
+export function reportRates(work, events, [ours, theirs], target) {
+  const rate = (time) => `${(events / time / 1e6).toFixed(1)}M events/s`;
+  const ratio = theirs / ours;
+  report(work, rate(ours), `${rate(theirs)} (C++)`, `${ratio.toFixed(2)}×`, `≥ ${target}×`, ratio >= target);
 }

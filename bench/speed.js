@@ -4,12 +4,12 @@ import { readFileSync } from "node:fs";
 import { BfcAllocator, readTraces, replay } from "bfc-sim";
 import { runOracle, scriptOfTrace } from "../test/oracle/oracle.js";
 import { makeScript } from "../test/oracle/scripts.js";
-import { alternate, fastest, realProfile, report } from "./measure.js";
+import { alternate, fastest, realProfile, reportRates } from "./measure.js";
 
 const EVENTS = 2_000_000;
 const ROUNDS = 3;
 
-async function synthetic(kind) {
+export async function synthetic(kind) {
   const script = makeScript(kind, EVENTS);
   const csv = script
     .replace(/^config.*/, "event,id,bytes")
@@ -77,16 +77,7 @@ function compare(label, work, play, target) {
   );
   // Afterwards, as an observer would slow the timed code for good. Nothing is reported unless it passes.
   checkAddresses(work, play);
-  const rate = (time) => `${(events / time / 1e6).toFixed(1)}M events/s`;
-  const ratio = theirs / ours;
-  report(
-    `${label}, \`${work.name}\``,
-    rate(ours),
-    `${rate(theirs)} (C++)`,
-    `${ratio.toFixed(2)}×`,
-    `≥ ${target}×`,
-    ratio >= target,
-  );
+  reportRates(`${label}, \`${work.name}\``, events, [ours, theirs], target);
 }
 
 export const rows = {

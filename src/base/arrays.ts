@@ -1,4 +1,4 @@
-type NumberArray = Float64Array | Int32Array;
+type NumberArray = Float64Array | Int32Array | Uint8Array;
 
 /** A longer copy of a typed array, with zeros at the end. */
 export function grown<T extends NumberArray>(array: T, length: number): T {

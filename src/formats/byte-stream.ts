@@ -1,7 +1,7 @@
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
-import { joined } from "../base/arrays.js";
+import { grown, joined } from "../base/arrays.js";
 import { BfcError, badInput, badOption, messageOf } from "../base/errors.js";
-import { formatBytes, GiB, KiB } from "../base/units.js";
+import { formatBytes, GiB, KiB, MiB } from "../base/units.js";
 import { inflate } from "./inflate.js";
 
 /** A file's text or bytes, whole or as a stream. Node's readable streams and the web's both work. */
@@ -45,14 +45,16 @@ async function* asUtf8(body: Bytes, encoding: string): AsyncGenerator<Uint8Array
 
 /** The whole of a stream, for formats that cannot be read in one pass. */
 export async function readWhole(body: Bytes, maxBytes: number): Promise<Uint8Array> {
-  const parts: Uint8Array[] = [];
-  let length = 0;
+  let [whole, length] = [new Uint8Array(MiB), 0];
   for await (const part of body) {
-    length += part.length;
-    if (length > maxBytes) throw tooLarge(maxBytes);
-    parts.push(part);
+    const end = length + part.length;
+    if (end > maxBytes) throw tooLarge(maxBytes);
+    // Memory that is never written costs nothing, so large steps only save copies.
+    if (end > whole.length) whole = grown(whole, Math.min(maxBytes, Math.max(end, 4 * whole.length)));
+    whole.set(part, length);
+    length = end;
   }
-  return joined(parts);
+  return whole.subarray(0, length);
 }
 
 function tooLarge(maxBytes: number): BfcError {

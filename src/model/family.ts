@@ -43,6 +43,8 @@ export interface Way {
   modes: { name: ModeName; title: string; changes: Partial<Settings> }[];
   /** `asked` for by a flag or a preset; the `only` one that suits the target; `open` to choice; or `closed` to it. */
   standing: "asked" | "only" | "open" | "closed";
+  /** For a way that is known to lose to another: how far above its last failure a search looks for more, as a factor. */
+  reach?: number;
   /** A limit in words, such as "125 MiB preallocated". */
   phrase(limit: string): string;
   note: { text: string; isCaution: boolean } | null;

@@ -65,7 +65,7 @@ export class Cache {
 
   get largestFreeSize(): number {
     let largest = 0;
-    for (const list of this.lists.values()) largest = Math.max(largest, list.largestSize);
+    for (const list of this.lists.values()) largest = Math.max(largest, list.bins.largestSize());
     return largest;
   }
 
@@ -99,7 +99,7 @@ export class Cache {
   /** Gives back the segment that one free block fills. */
   returnSegment(block: Chunk): void {
     const { address, size, list } = this.segmentOf(block);
-    list.remove(block);
+    list.bins.remove(block);
     this.dropSegment(block);
     this.returnMemory(address, size);
   }
@@ -121,7 +121,7 @@ export class Cache {
     this.observer?.onRegionReturned?.(address, size);
   }
 
-  /** Cuts a block that is in no list, and returns the part after its first `size` bytes. */
+  /** Cuts a block, and returns the part after its first `size` bytes. The caller sees to the lists. */
   split(block: Chunk, size: number): Chunk {
     const { blocks } = this;
     const next = blocks.next(block);
@@ -133,7 +133,7 @@ export class Cache {
     return rest;
   }
 
-  /** Makes the next block a part of this one. Neither is in a list. */
+  /** Makes the next block a part of this one. The caller sees to the lists. */
   absorbNext(block: Chunk): void {
     const { blocks } = this;
     const next = blocks.next(block);
@@ -144,28 +144,41 @@ export class Cache {
     blocks.release(next);
   }
 
+  /** Takes the front of a listed block out of its list, and leaves the rest there. */
+  carve(list: FreeList, block: Chunk, size: number): void {
+    this.relist(list, block, this.split(block, size));
+  }
+
   /** Joins a block with its free neighbours, and lists and returns the result. */
   recycle(block: Chunk): Chunk {
     const { blocks } = this;
     const { list } = this.segmentByBlock[block];
     const previous = blocks.previous(block);
     const next = blocks.next(block);
+    // A neighbour stays listed until the end, as the result can often just take its place.
+    let listed = NONE;
     let joined = block;
     if (next !== NONE && blocks.isBinned(next)) {
-      list.remove(next);
       this.absorbNext(block);
+      listed = next;
     }
     if (previous !== NONE && blocks.isBinned(previous)) {
-      list.remove(previous);
+      if (listed !== NONE) list.bins.remove(listed);
       this.absorbNext(previous);
-      joined = previous;
+      joined = listed = previous;
     }
-    this.enlist(list, joined);
+    if (listed === NONE) this.enlist(list, joined);
+    else this.relist(list, listed, joined);
     return joined;
   }
 
   enlist(list: FreeList, block: Chunk): void {
-    list.add(block);
+    list.bins.add(block);
+    if (this.searches > 0) this.blocks.setStamp(block, this.searches);
+  }
+
+  private relist(list: FreeList, old: Chunk, block: Chunk): void {
+    list.bins.exchange(old, block);
     if (this.searches > 0) this.blocks.setStamp(block, this.searches);
   }
 

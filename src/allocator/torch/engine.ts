@@ -62,9 +62,9 @@ export class CachingEngine {
     let block = this.find(list, rounded);
     if (block === NONE) block = this.obtain(list, rounded);
     if (block === NONE) return NONE;
-    list.remove(block);
     if (shouldSplit(rounded, this.cache.blocks.size(block) - rounded, this.conf))
-      this.cache.enlist(list, this.cache.split(block, rounded));
+      this.cache.carve(list, block, rounded);
+    else list.bins.remove(block);
     this.handOut(block, bytes, op);
     return block;
   }
@@ -88,7 +88,7 @@ export class CachingEngine {
 
   /** The best fit. If that one may not be spent, no other is tried. */
   find(list: FreeList, rounded: number): Chunk {
-    let block = list.firstAtLeast(rounded);
+    let block = list.bins.bestFit(rounded);
     if (block === NONE) return NONE;
     if (this.conf.isExpandable) block = this.expandable.leastExpandable(list, block);
     return maySpend(this.cache.blocks.size(block), rounded, this.conf) ? block : NONE;

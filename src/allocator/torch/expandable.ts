@@ -30,9 +30,9 @@ export class Expandable {
   leastExpandable(list: FreeList, firstFit: Chunk): Chunk {
     let block = firstFit;
     for (
-      let next = list.after(block);
+      let next = list.bins.after(block);
       next !== NONE && this.reachOf(next) < this.reachOf(block);
-      next = list.after(block)
+      next = list.bins.after(block)
     )
       block = next;
     return block;
@@ -56,7 +56,7 @@ export class Expandable {
     const start = base + roundUpTo(address - base, page);
     const end = base + roundDownTo(address + blocks.size(block) - base, page);
     if (end <= start) return;
-    list.remove(block);
+    list.bins.remove(block);
     if (end < address + blocks.size(block)) cache.enlist(list, cache.split(block, end - address));
     const pages = start > address ? cache.split(block, start - address) : block;
     if (pages !== block) cache.enlist(list, block);

@@ -19,7 +19,7 @@ export function releaseAll(cache: Cache, expandable: Expandable): void {
 /** Returns one oversize block that makes room for `wanted` bytes, or else several from the largest down. True if enough went. */
 export function shed(cache: Cache, list: FreeList, wanted: number, maxSplitSize: number): boolean {
   const { blocks } = cache;
-  const single = list.firstAtLeast(wanted);
+  const single = list.bins.bestFit(wanted);
   const oversize = single !== NONE && cache.isWhole(single) ? [single] : list.all().reverse();
   let returned = 0;
   for (const block of oversize) {

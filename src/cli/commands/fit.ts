@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import type { Command } from "commander";
 import { fitRuns } from "../../library/fit.js";
 import { DEFAULT_BUDGET } from "../../questions/fit/search/search.js";
@@ -48,8 +49,16 @@ async function fitCommand(sources: string[], flags: FitFlags): Promise<void> {
       onNote: warn,
       budget: flags.budget,
       runSearches: (trace, searches) =>
-        onWorkers("search", trace, searches, { jobs: searches.length, onProgress: progress }),
+        onWorkers("search", trace, searches, {
+          jobs: threadsFor(searches.length),
+          onProgress: progress,
+        }),
     }),
   );
   return print(flags.json ? jsonLines(fit) : flags.details ? fitDetails(fit) : fitView(fit));
+}
+
+/** A few searches end together if each has a thread. Many share the cores well enough, and each thread is slow to start. */
+function threadsFor(searches: number): number {
+  return searches > 3 ? availableParallelism() : searches;
 }

@@ -22,14 +22,19 @@ const PARTS = ["requested", "rounding", "padding", "holes"] as const;
 
 const TABLE_KEY =
   "These requests never fit in less than the lower bound. They always do from the safe limit up.";
+const DOUBT_KEY = "A limit with ~ works, but is not proved. --details says how far it was checked.";
 const bytes = (value: number | null): string => (value === null ? "none" : formatLimit(value));
+const isDoubtful = ({ isSafeExact, safeLimit }: Limits): boolean => !isSafeExact && safeLimit !== null;
 
 function limitsTable(fit: Fit & FitAdvice, isWhole: boolean): string[] {
   const columns: TableColumn<Mode>[] = [
     { title: "", left: true, cell: ({ title }) => title },
     { title: "Lower bound", cell: ({ name }) => formatBytes(fit[name].lowerBound) },
     { title: "Smallest limit", cell: ({ name }) => bytes(fit[name].smallestLimit) },
-    { title: "Safe limit", cell: ({ name }) => bytes(fit[name].safeLimit) },
+    {
+      title: "Safe limit",
+      cell: ({ name }) => (isDoubtful(fit[name]) ? "~" : "") + bytes(fit[name].safeLimit),
+    },
     {
       title: "In bytes",
       cell: ({ name }) => (fit[name].safeLimit === null ? "" : formatCount(fit[name].safeLimit)),
@@ -43,10 +48,11 @@ function limitsTable(fit: Fit & FitAdvice, isWhole: boolean): string[] {
 export function fitView(fit: Fit & FitAdvice): string[] {
   const { lowerBound } = fit[fit.modes[0].name];
   const cautions = fit.cautions.map((text) => brief(text, 4));
+  const key = fit.modes.some(({ name }) => isDoubtful(fit[name])) ? [TABLE_KEY, DOUBT_KEY] : [TABLE_KEY];
   return firstScreen([
     { rank: 0, most: Infinity, items: [brief(fit.headline, 6).map(colour.bold)] },
     { rank: 1, most: 20, items: fit.recommendation ? [fixItem(fit.recommendation)] : cautions.splice(0, 1) },
-    { rank: 4, most: Infinity, items: [[...limitsTable(fit, false), colour.dim(TABLE_KEY)]] },
+    { rank: 4, most: Infinity, items: [[...limitsTable(fit, false), ...key.map(colour.dim)]] },
     holdersPart(`Holding the memory (${formatBytes(lowerBound)} at the peak)`, fit.holders, lowerBound, 5),
     insidePart(insideWorthShowing(fit.holders, lowerBound), 6),
     { rank: 3, most: 9, items: cautions },
@@ -64,7 +70,7 @@ export function* fitDetails(fit: Fit & FitAdvice): Generator<string> {
     ...wrapped(fit.headline).map(colour.bold),
     "",
     ...limitsTable(fit, true),
-    ...wrapped(fit.settingsLine, "With "),
+    ...(fit.settingsLine ? wrapped(fit.settingsLine, "With ") : []),
   ];
   for (const { name, title } of modes) yield* doubts(title, fit[name]);
   if (each.length > 1) {
@@ -133,6 +139,6 @@ function* doubts(
   const reach = checkedUpTo === null ? "" : ` below ${formatBytes(checkedUpTo)}`;
   yield "";
   yield* wrapped(
-    `${name}: ${bounds}, not exact. A larger --budget may settle that, unless a fraction is set. ${trust}, and every multiple of 256${reach} is covered.`,
+    `${name}: ${bounds}, not exact. A larger --budget may settle that, unless a fraction is set. ${trust}, and every limit${reach} is covered.`,
   );
 }

@@ -14,6 +14,8 @@ const SPLIT_SIZES = [128, 64, 256, 32, 512, 1024];
 const PAGE = 2 * MiB;
 /** The sizes are only ranked, so their needs are found to about this share. */
 const PRECISION = 1 / 200;
+/** With max_split_size_mb, nearly every size of card up to three times the need runs differently. */
+const LOSERS_REACH = 1.1;
 
 // The two cures get in each other's way, so each replaces the other.
 const expanding = ({ allocConf }: Settings): string =>
@@ -51,19 +53,25 @@ export function waysToRun(trace: Trace, choices: SettingChoices): Way[] {
     };
   };
   const isNew = (allocConf: string): boolean => !hasSameConf({ ...settings, allocConf }, settings);
-  const split = bestSplit(trace, settings);
+  const { allocConf: split, isBeaten } = bestSplit(trace, settings);
   return present([
     wayOf("asItRan", settings.allocConf ?? ""),
     isNew(expanding(settings)) && wayOf("expandable", expanding(settings)),
-    isNew(split) && wayOf("maxSplit", split),
+    isNew(split) && { ...wayOf("maxSplit", split), reach: isBeaten ? LOSERS_REACH : undefined },
   ]);
 }
 
-const BEST_SPLITS = new WeakMap<object, Map<string, string>>();
+/** `isBeaten` if expandable segments need less. */
+interface Split {
+  allocConf: string;
+  isBeaten: boolean;
+}
+
+const BEST_SPLITS = new WeakMap<object, Map<string, Split>>();
 
 /** The max_split_size_mb that needs least, by a rough search. The one that wins is then searched exactly. */
-function bestSplit(whole: Trace, settings: Settings): string {
-  const known = BEST_SPLITS.get(whole.batches) ?? new Map<string, string>();
+function bestSplit(whole: Trace, settings: Settings): Split {
+  const known = BEST_SPLITS.get(whole.batches) ?? new Map<string, Split>();
   BEST_SPLITS.set(whole.batches, known);
   const key = `${settings.allocConf} ${settings.memoryFraction}`;
   const trace = upToLastFailure(whole);
@@ -72,16 +80,16 @@ function bestSplit(whole: Trace, settings: Settings): string {
     if (replayer.failureCount === 0) replayer.run(Infinity, "failure");
     return replayer;
   };
-  const rank = (): string => {
+  const rank = (): Split => {
     const roomy = runAt(splittingUpTo(settings, SPLIT_SIZES[0]), 2 ** 48);
     let [best, need] = [
       splittingUpTo(settings, SPLIT_SIZES[0]),
       Math.ceil(roomy.pool.peakBytes / confOf(settings).memoryFraction) + 64 * PAGE,
     ];
+    const step = roundUpTo(PRECISION * roomy.peakBytesInUse + 1, PAGE);
     for (const allocConf of SPLIT_SIZES.map((size) => splittingUpTo(settings, size))) {
       const fits = (limit: number): boolean =>
         DIRECTIONS.every((regions) => runAt(allocConf, limit, regions).failureCount === 0);
-      const step = roundUpTo(PRECISION * roomy.peakBytesInUse + 1, PAGE);
       if (!Number.isFinite(need) || !fits(need - step)) continue;
       let [low, high] = [Math.round(roomy.peakBytesInUse * 0.9), need - step];
       while (high - low > step) {
@@ -91,10 +99,13 @@ function bestSplit(whole: Trace, settings: Settings): string {
       }
       [best, need] = [allocConf, high];
     }
-    return best;
+    return {
+      allocConf: best,
+      isBeaten: Number.isFinite(need) && runAt(expanding(settings), need - 2 * step).failureCount === 0,
+    };
   };
   if (!known.has(key)) known.set(key, rank());
-  return known.get(key) as string;
+  return known.get(key) as Split;
 }
 
 /** Expandable segments, the first size that works, and the defaults. */

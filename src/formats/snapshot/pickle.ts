@@ -1,33 +1,41 @@
 import { grown } from "../../base/arrays.js";
 import { BfcError, badInput } from "../../base/errors.js";
 import { Texts } from "../../base/texts.js";
+import {
+  APPEND,
+  APPENDS,
+  ARGUMENT_BYTES,
+  BINFLOAT,
+  BINGET,
+  BININT,
+  BININT1,
+  BININT2,
+  BINPUT,
+  BINUNICODE,
+  EMPTY_DICT,
+  EMPTY_LIST,
+  EMPTY_TUPLE,
+  LONG_BINGET,
+  LONG_BINPUT,
+  LONG1,
+  MARK,
+  MEMOIZE,
+  NEWFALSE,
+  NEWTRUE,
+  NONE,
+  RUNS_CODE,
+  SETITEM,
+  SETITEMS,
+  SHORT_BINUNICODE,
+  STOP,
+  TUPLE,
+  TUPLE1,
+  TUPLE2,
+  TUPLE3,
+} from "./opcodes.js";
 
 // A pickle is a program for a stack machine. This runs only the opcodes that make plain data, so nothing in a file
 // can name a function, let alone call one.
-const [MARK, STOP, BININT, BININT1, BININT2, NONE, BINFLOAT] = [0x28, 0x2e, 0x4a, 0x4b, 0x4d, 0x4e, 0x47];
-const [APPEND, APPENDS, SETITEM, SETITEMS] = [0x61, 0x65, 0x73, 0x75];
-const [EMPTY_LIST, EMPTY_DICT, EMPTY_TUPLE, TUPLE, TUPLE1, TUPLE2, TUPLE3] = [
-  0x5d, 0x7d, 0x29, 0x74, 0x85, 0x86, 0x87,
-];
-const [BINGET, LONG_BINGET, BINPUT, LONG_BINPUT, MEMOIZE] = [0x68, 0x6a, 0x71, 0x72, 0x94];
-const [PROTO, FRAME, NEWTRUE, NEWFALSE, LONG1, SHORT_BINUNICODE, BINUNICODE] = [
-  0x80, 0x95, 0x88, 0x89, 0x8a, 0x8c, 0x58,
-];
-/** GLOBAL, STACK_GLOBAL, INST, OBJ, REDUCE, BUILD, NEWOBJ, NEWOBJ_EX, the three EXTs, PERSID and BINPERSID. */
-const RUNS_CODE = [0x63, 0x93, 0x69, 0x6f, 0x52, 0x62, 0x81, 0x92, 0x82, 0x83, 0x84, 0x50, 0x51];
-
-/** The bytes that follow each opcode; for text and long integers, the bytes of the length that does. -1 for any other opcode. */
-const ARGUMENT_BYTES = new Int8Array(256).fill(-1);
-for (const [bytes, opcodes] of [
-  [0, [MARK, STOP, NONE, APPEND, APPENDS, SETITEM, SETITEMS, EMPTY_LIST, EMPTY_DICT, EMPTY_TUPLE]],
-  [0, [TUPLE, TUPLE1, TUPLE2, TUPLE3, MEMOIZE, NEWTRUE, NEWFALSE]],
-  [1, [BININT1, BINGET, BINPUT, PROTO, LONG1, SHORT_BINUNICODE]],
-  [2, [BININT2]],
-  [4, [BININT, LONG_BINGET, LONG_BINPUT, BINUNICODE]],
-  [8, [BINFLOAT, FRAME]],
-] as const) {
-  for (const opcode of opcodes) ARGUMENT_BYTES[opcode] = bytes;
-}
 
 const MAX_NESTING = 32;
 /** A snapshot spends some forty bytes on each list and dict. Far denser, a file would only fill the memory. */

@@ -73,6 +73,7 @@ export class FitPlan {
       settings: settingsOf(modes[0]),
       lowerBound: this.peak.peakBytes,
       budget,
+      reach: this.ways.find((way) => way.modes.includes(modes[0]))?.reach,
     }));
   }
 

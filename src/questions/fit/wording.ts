@@ -50,8 +50,9 @@ function needText(fit: Fit, ways: Way[]): string {
     return ways.every(isExact)
       ? "more than any limit that was tried"
       : "a limit that the search could not prove within its budget";
-  const about = fit.estimate ? "about " : found.every(isExact) ? "" : "at most ";
-  const needs = found.map((way) => way.phrase(about + limitText(fit.recommended[way.name] ?? 0)));
+  const about = (way: Way): string =>
+    fit.estimate || (way.reach && !isExact(way)) ? "about " : isExact(way) ? "" : "at most ";
+  const needs = found.map((way) => way.phrase(about(way) + limitText(fit.recommended[way.name] ?? 0)));
   const rest = ways
     .filter((way) => !found.includes(way))
     .map(({ title }) => `. ${title}, no limit was found that is sure to work`);

@@ -42,6 +42,8 @@ export interface Search {
   settings: Settings;
   lowerBound: number;
   budget?: number;
+  /** Limits are tried only up to so many times the highest that fails, unless the budget was raised. */
+  reach?: number;
 }
 
 /**
@@ -53,6 +55,7 @@ export function searchLimits(trace: Trace, search: Search, onProbe?: () => void)
   const [{ grain }, prober] = [familyOf(trace), familyOf(trace).prober(trace, settings)];
   const cover = new Coverage(prober, onProbe);
   const [least, { neverSettles }] = [Math.max(lowerBound, prober.leastLimit), prober];
+  const reach = neverSettles ? 2 : budget > DEFAULT_BUDGET ? undefined : search.reach;
   const works = (limit: number): boolean => cover.probe(limit).fits;
 
   // Whether the smallest limit is exact must not depend on how costly its events are.
@@ -65,15 +68,14 @@ export function searchLimits(trace: Trace, search: Search, onProbe?: () => void)
     reached,
     MAX_LIMIT,
     (limit) =>
-      cover.events < budget &&
-      (neverSettles ? limit <= 2 * Math.max(cover.failsBelow, least) : wantsRanges()),
+      cover.events < budget && (reach ? limit <= reach * Math.max(cover.failsBelow, least) : wantsRanges()),
   );
 
   const isFinished = reached >= MAX_LIMIT;
   let safeLimit: number | null = Math.max(cover.failsBelow, least);
   let isSafeExact = isFinished;
   if (isFinished) safeLimit = safeLimit < MAX_LIMIT ? safeLimit : null;
-  else if (neverSettles) safeLimit = safeLimit < reached ? safeLimit : bisect(reached, grain, works);
+  else if (reach) safeLimit = safeLimit < reached ? safeLimit : bisect(reached, grain, works);
   else
     ({ safeLimit, isSafeExact } = searchFromTop(
       cover,

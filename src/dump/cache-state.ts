@@ -57,7 +57,6 @@ export function snapshotOfCache(
     op: failure?.op ?? null,
     hasFailed: failure !== undefined,
     limit: options.limit,
-    settings: { memoryFraction: options.conf.memoryFraction },
     peakBytesInUse: Math.max(peakAllocated, snapshot.bytesInUse ?? 0),
     numAllocs: allocations,
     lastAction: allocations,

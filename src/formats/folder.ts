@@ -20,6 +20,8 @@ export interface Folder {
 }
 
 const PROFILE = /\.?xplane\.(pb|riegeli)(\.gz)?$/i;
+/** What `record` keeps of a process that used PyTorch. */
+const SNAPSHOT = /^profiles\/[^/]*\/(end|failure)\.pickle(?:\.gz)?$/;
 /** Rotation adds a number, and some schedulers end a name with the job's. */
 const LOG = /(?:\.(?:log|txt|out|err|[eo]\d+)|(?:^|[./])stderr)(?:\.\d+)?(?:\.gz)?$/i;
 /** A file at the top that may be a dump or a trace of the run. */
@@ -92,6 +94,7 @@ class FolderReader {
   private readonly folder: Folder;
   private readonly options: ReaderOptions;
   private readonly profiles: string[];
+  private readonly pickles: string[];
   private readonly logs: string[];
   private readonly passedOver: PassedOver[] = [];
   private readonly choices: string[] = [];
@@ -104,7 +107,7 @@ class FolderReader {
     [this.folder, this.options] = [folder, options];
     const all = new Set(folder.paths);
     const usable = folder.paths
-      .filter((path) => PROFILE.test(path) || (LOG.test(path) && !FOREIGN.test(path)))
+      .filter((path) => PROFILE.test(path) || SNAPSHOT.test(path) || (LOG.test(path) && !FOREIGN.test(path)))
       .sort()
       .filter((path) => {
         const reason = lastPartOf(path).startsWith("._")
@@ -114,7 +117,8 @@ class FolderReader {
         return !reason;
       });
     this.profiles = usable.filter((path) => PROFILE.test(path));
-    this.logs = usable.filter((path) => !PROFILE.test(path));
+    this.pickles = usable.filter((path) => SNAPSHOT.test(path));
+    this.logs = usable.filter((path) => !PROFILE.test(path) && !SNAPSHOT.test(path));
   }
 
   /** A profiler's folder. A log in it is this run's, unless it lies nearer to another run's profile. */
@@ -157,7 +161,7 @@ class FolderReader {
           ...trace,
           allocator: processes.length > 1 ? `${name}/${trace.allocator}` : trace.allocator,
           // A log with no failure in it shows that the profile has left none out.
-          omitsFailures: !isLogWhole || this.snapshots > 0,
+          omitsFailures: trace.omitsFailures && (!isLogWhole || this.snapshots > 0),
           cutShort: cutShort(name) ?? undefined,
           hasFinished: cutShort(name) === null,
           notes: [...trace.notes, ...notes],
@@ -241,6 +245,15 @@ class FolderReader {
     for (const [name, paths] of groupBy(own, (path) => path.split("/")[1])) {
       const { traces } = await this.readLatest(paths, true);
       if (traces.length > 0) found.push({ name, traces });
+    }
+    for (const [name, paths] of groupBy(this.pickles, (path) => path.split("/")[1])) {
+      // The one from the end sorts first, and holds the failure too.
+      for (const path of paths) {
+        const contents = await this.tryTo(path, (bytes) => readContents(bytes, { format: "pickle" }));
+        this.hasLostProfile ||= contents === null;
+        if (contents?.traces.length) found.push({ name, traces: contents.traces });
+        if (contents) break;
+      }
     }
     return found;
   }

@@ -52,7 +52,7 @@ const PROCESS_ENDINGS = new Map([
   ["exited", "the job exited with "],
 ]);
 const NEVER_STARTED =
-  "No profile was recorded: the job never imported TensorFlow or used JAX, or it ran Python with -E, -I or -S, or with a PYTHONPATH of its own.";
+  "No profile was recorded: the job never imported TensorFlow, used JAX or used a GPU in PyTorch, or it ran Python with -E, -I or -S, or with a PYTHONPATH of its own.";
 const LOG_ELSEWHERE =
   "The job sent its standard error elsewhere, so the folder cannot show whether it failed. Give that log beside the folder.";
 export const NO_EVENTS =

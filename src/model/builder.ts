@@ -73,6 +73,8 @@ export class TraceBuilder {
   /** Fills in an optional column of the latest event. */
   setNumber(column: NumberColumn, value: number): void {
     const { batch } = this;
+    // A refusal that the program went on from is no failure.
+    if (column === "optional" && value && this.firstFailure === this.events - 1) this.firstFailure = null;
     batch[column] ??= new Float64Array(batch.kind.length).fill(Number.NaN);
     batch[column][batch.length - 1] = value;
   }

@@ -46,3 +46,11 @@ export const WHERE_LEAKS_ARE =
   "Look for tensors that are kept from step to step, such as losses or outputs appended to a list, and for models built in a loop.";
 export const UNTESTED_TIPS =
   "The settings named here follow their program's source, and have not been tried.";
+
+export const HEADLINES: Record<Verdict, string> = {
+  fits: "The request fits",
+  exhaustion: "Exhaustion: not enough was free",
+  "growth-refused": "Growth refused: the device had no more to give",
+  fragmentation: "Fragmentation: enough memory was free, but not in one piece",
+  unknown: "Out of memory",
+};

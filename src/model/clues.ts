@@ -17,6 +17,25 @@ export interface PeakBuffer {
   source: string | null;
 }
 
+/** What the error of a caching allocator states, besides the pool's totals. */
+export interface CacheClues {
+  /** What the driver was asked for. */
+  segment: Range;
+  /** The GPU's memory, what was free of it, and the most that could be reserved. */
+  total?: Range;
+  free?: Range;
+  cap?: Range;
+  /** Reserved and not in use. */
+  idle?: Range;
+  /** The processes on the GPU. The id is null for the one that is known to be the job. */
+  processes: { id: number | null; bytes: Range }[];
+  /** From its wording: before any setting, before expandable segments, or since. */
+  release: "oldest" | "old" | "recent";
+  /** The variable that the release reads, and the setting that the message advises. */
+  variable: string;
+  advised?: string;
+}
+
 /** What the exception and the lines around a failure say, beyond the figures of the pool. */
 export interface Clues extends Card {
   tensor?: Tensor;
@@ -49,4 +68,5 @@ export interface Clues extends Card {
   programBytes?: Range;
   temporaryBytes?: Range;
   peakBuffers?: PeakBuffer[];
+  cache?: CacheClues;
 }

@@ -8,7 +8,7 @@ import { endFor } from "../allocator/xla/rules.js";
 import { present } from "../base/arrays.js";
 import { endOf } from "../base/extents.js";
 import { chunkViews, snapshotOfState } from "../dump/state.js";
-import { HEADLINES } from "../families/bfc/wording/cause.js";
+import { HEADLINES } from "../model/cause.js";
 import type { ChunkView } from "../model/chunks.js";
 import { reportOf } from "../questions/inspect/report.js";
 import { exactSize } from "./picture.js";

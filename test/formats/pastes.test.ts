@@ -29,6 +29,16 @@ const FIELDS = [
 
 /** What each answer must get across, in order, and what it must not say. */
 const WORDS = {
+  "torch-full.txt": [/^With this request, the GPU is full.*0\.3%.*70\.4 MiB/],
+  "torch-exhausted.txt": [/max_split_size_mb, cannot help/, /ALLOC_CONF/],
+  "torch-fragmented-wrapped.txt": [/GPU 1.*7\.2 GiB idle.*max_split_size_mb:128.*need 2\.1/, /process/],
+  "torch-cached-2019.txt": [/2\.6 GiB idle.*no setting/, /ALLOC_CONF/],
+  "torch-other-process.txt": [/4101 held 36\.1 GiB.*5202 is probably the job/, /batches/],
+  "torch-own-process.txt": [/44\.48 GiB in use and 330 MiB idle/, /[pP]rocess/],
+  "torch-cap.txt": [/only 12 GiB of 24 GiB.*set_per_process_memory_fraction/, /17179|Process/],
+  "torch-plenty-free.txt": [/11\.2 GiB free.*not fragmentation/, /ALLOC_CONF/],
+  "torch-hip-above-capacity.txt": [/more than the GPU's 15\.98 GiB/, /[pP]rocess/],
+  "torch-async.txt": [/cudaMallocAsync.*do not apply/, /ALLOC_CONF/],
   "tf-traceback.txt": [
     /703.1 MiB.*\[48,96,200,200\].*smaller batches.*standard error above the traceback.*notebook/,
   ],
@@ -67,6 +77,7 @@ test.each(Object.entries(readJson(fixture("pastes/expected.json"))))("%s", async
   for (const field of FIELDS.filter((each) => each in expected)) {
     expect([field, reports.map((report) => report[field])]).toEqual([field, [expected[field]].flat()]);
   }
+  if (name.startsWith("torch") && expected.lead) expect(reports[0].leads[0].id).toBe(expected.lead);
   const said =
     remark +
     reports
@@ -330,12 +341,6 @@ test("a report that has lost its header takes the request from its bin's line", 
   const text = "Bin for 300.00MiB was 256.00MiB, Chunk State:\nInUse at 0x7f0000000000 next 1 of size 1280\n";
   const [least, most] = (await pasted(text)).reports[0].requestedBytesRange;
   expect([least / MiB, most / MiB]).toEqual([expect.closeTo(300, 1), expect.closeTo(300, 1)]);
-});
-
-test("PyTorch's error is named as another allocator's", async () => {
-  expect(
-    await pasted("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB."),
-  ).toMatchObject({ reports: [], remark: expect.stringContaining("PyTorch") });
 });
 
 test("each of XLA's own reports gives the figures and the verdict that its lines add up to", async () => {

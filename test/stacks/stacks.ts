@@ -38,7 +38,7 @@ export async function recordJob(run, { onTestFinished }, lines = []) {
 
 /** The lines of each fix, as they stand on the screen. */
 export function printedFixes(screen) {
-  return [...screen.matchAll(/^# (?:JAX|TensorFlow)\n((?:(?!- ).+\n)+)/gm)].map(([, lines]) =>
+  return [...screen.matchAll(/^# (?:JAX|TensorFlow|PyTorch)\n((?:(?!- ).+\n)+)/gm)].map(([, lines]) =>
     lines.trimEnd().split("\n"),
   );
 }
@@ -47,6 +47,6 @@ export function printedFixes(screen) {
 export function linesOfTip({ text }) {
   return [
     ...Array.from(text.matchAll(/\bunset ([A-Z_]+)/gi), ([, name]) => `unset ${name}`),
-    ...Array.from(text.matchAll(/\b[A-Z_]{8,}=\w+(?:\.\d+)?/g), ([setting]) => `export ${setting}`),
+    ...Array.from(text.matchAll(/\b[A-Z_]{8,}=\w+(?:\.\d+|:\w+)?/g), ([setting]) => `export ${setting}`),
   ];
 }

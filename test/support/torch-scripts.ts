@@ -1,7 +1,11 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { CachingAllocator, VirtualDevice } from "bfc-sim";
 import { CACHING_ENGINE } from "../../src/allocator/torch/engine.js";
 import { roundRequest } from "../../src/allocator/torch/sizes.js";
 import { blockViews } from "../../src/dump/cache-state.js";
+import { corpus, fixture, hasCorpus } from "./files.js";
 
 const MiB = 2 ** 20;
 const BASE = 0x400000000000;
@@ -120,3 +124,41 @@ export function answerOf(script) {
 
 export const linesOf = (answer) =>
   answer.split("\n").filter((line) => line !== "" && !line.startsWith("message "));
+
+/** Scripts with the real allocator's answers: all of them where the corpus is at hand, and otherwise a share. */
+export const scripts = JSON.parse(
+  gunzipSync(
+    readFileSync(hasCorpus ? join(corpus, "torch/scripts.json.gz") : fixture("torch/scripts.json.gz")),
+  ),
+);
+
+/** Each message in an answer, with the true figures, which are added up from the answer's other lines. */
+export function failuresOf({ script, answer }) {
+  const config = optionsOf(script.split("\n")[0].split(" ").slice(1));
+  const fraction = Number(config.fraction ?? /memory_fraction:([\d.]+)/.exec(config.conf ?? "")?.[1] ?? 1);
+  const cap = fraction < 1 ? Math.trunc(fraction * config.capacity_mib * MiB) : Infinity;
+  const [failures, live, printed] = [[], new Map(), answer.split("\n")];
+  let [at, reserved, oom] = [0, 0, null];
+  for (const line of script.trim().split("\n")) {
+    const [command, id] = line.split(" ");
+    if (command === "f") live.delete(id);
+    for (let words = []; command === "a" && words[0] !== "a"; at++) {
+      words = printed[at].split(" ");
+      if (/^segment_(?:alloc|map)$/.test(words[0])) reserved += Number(words[2]);
+      if (/^segment_(?:free|unmap)$/.test(words[0])) reserved -= Number(words[2]);
+      if (words[0] === "oom") oom = { request: Number(words[1]), deviceFree: Number(words[2]) };
+      if (words[0] === "a") live.set(id, Number(words[3]));
+      if (words[0] !== "message") continue;
+      const inUse = [...live.values()].reduce((sum, size) => sum + size, 0);
+      failures.push({
+        ...oom,
+        message: words.slice(1).join(" "),
+        inUse,
+        reserved,
+        cap,
+        taken: Number(config.taken_mib),
+      });
+    }
+  }
+  return failures;
+}

@@ -18,7 +18,7 @@ export interface Conf {
 }
 
 export const DIVISION_ENTRIES = 16;
-const USUAL_MIB = 20;
+export const USUAL_LARGE_SEGMENT = 20 * MiB;
 /** These concern pinned memory, locks and graphs, and move no block. */
 const OTHER_KEYS =
   /^(?:pinned_\w{1,60}|release_lock_on_\w{1,10}malloc|graph_capture_record_stream_reuse|throw_on_cudamalloc_oom)$/;
@@ -60,7 +60,7 @@ export function parseConf(text: string): Conf {
     take(key, otherwise, "a number between 0 and 1", (value) =>
       isValid(Number(value)) ? Number(value) : undefined,
     );
-  const largeSegmentSize = size("large_segment_size_mb", USUAL_MIB * MiB, 11);
+  const largeSegmentSize = size("large_segment_size_mb", USUAL_LARGE_SEGMENT, 11);
   const conf: Conf = {
     maxSplitSize: size("max_split_size_mb", Infinity, largeSegmentSize / MiB),
     maxWaste: size("max_non_split_rounding_mb", largeSegmentSize, largeSegmentSize / MiB),

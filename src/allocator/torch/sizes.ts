@@ -1,5 +1,6 @@
-import { MiB, roundUpTo } from "../../base/units.js";
-import { type Conf, DIVISION_ENTRIES } from "./conf.js";
+import type { Range } from "../../base/range.js";
+import { MiB, roundDownTo, roundUpTo } from "../../base/units.js";
+import { type Conf, DIVISION_ENTRIES, USUAL_LARGE_SEGMENT } from "./conf.js";
 
 /** Every request is rounded up to a multiple of this. */
 export const MIN_BLOCK_SIZE = 512;
@@ -22,6 +23,17 @@ export function roundRequest(bytes: number, { divisions }: Conf): number {
 export function segmentSizeFor(rounded: number, { largeSegmentSize }: Conf): number {
   if (rounded <= SMALL_LIMIT) return SMALL_SEGMENT_SIZE;
   return rounded < OWN_SEGMENT_FROM ? largeSegmentSize : roundUpTo(rounded, SMALL_SEGMENT_SIZE);
+}
+
+/** The rounded requests that a segment within these sizes may be for. Its size is all that an error tells. */
+export function requestsFor([least, most]: Range): Range {
+  const [first, last] = [roundUpTo(least, SMALL_SEGMENT_SIZE), roundDownTo(most, SMALL_SEGMENT_SIZE)];
+  if (last === SMALL_SEGMENT_SIZE) return [MIN_BLOCK_SIZE, SMALL_LIMIT];
+  // Any other size than a multiple of 2 MiB is from a release that prints the request itself.
+  if (first > last || last === 0) return [least, most];
+  const isShared = first <= USUAL_LARGE_SEGMENT && USUAL_LARGE_SEGMENT <= last;
+  const smallest = Math.max(first - SMALL_SEGMENT_SIZE + MIN_BLOCK_SIZE, Math.min(first, OWN_SEGMENT_FROM));
+  return [isShared ? SMALL_LIMIT + MIN_BLOCK_SIZE : smallest, last];
 }
 
 /** Whether a block that is `rest` bytes too large is cut. Otherwise the caller gets it all, and the excess is slack. */

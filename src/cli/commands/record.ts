@@ -36,7 +36,7 @@ interface RecordFlags {
 export function addRecordCommand(program: Command): void {
   const command = program
     .command("record")
-    .description("run a TensorFlow or JAX job unchanged, and keep its profile, log and dumps")
+    .description("run a TensorFlow, JAX or PyTorch job unchanged, and keep its profile, log and dumps")
     .usage("-o <dir> [options] -- <command...>")
     .argument("<command...>", "the job, after --")
     .requiredOption("-o, --output <dir>", "a new or empty folder", pathFlag)

@@ -1,6 +1,7 @@
 import { MIN_BLOCK_SIZE } from "../../allocator/torch/sizes.js";
 import { present } from "../../base/arrays.js";
 import type { Family, Recipe } from "../../model/family.js";
+import { namesIn } from "../settings.js";
 import { explain } from "./cause.js";
 import { inferTrace } from "./infer.js";
 import { CacheProber } from "./prober.js";
@@ -13,17 +14,31 @@ const CONTEXT =
 
 /** Every release reads this variable, and where both are set it wins over PYTORCH_ALLOC_CONF. */
 const recipe: Family["recipe"] = (trace, choices, changes): Recipe => {
-  const { allocConf = "", memoryFraction = 1 } = { ...resolve(trace, choices).settings, ...changes };
+  const { settings } = resolve(trace, choices);
+  const { allocConf = "", memoryFraction = 1 } = { ...settings, ...changes };
+  // The call and the setting make the same cap, and a recording does not tell which of them it was.
+  const hasCall =
+    (settings.memoryFraction ?? 1) < 1 && !settings.allocConf?.includes("per_process_memory_fraction");
+  const liftsCall = hasCall && memoryFraction === 1;
   const value = /^[\w:,.]*$/.test(allocConf) ? allocConf : `'${allocConf}'`;
   const cautions = present([
     changes.limit !== undefined && CONTEXT,
-    memoryFraction < 1 &&
+    hasCall &&
+      !liftsCall &&
       `This is with the program's own call of set_per_process_memory_fraction(${memoryFraction}).`,
   ]);
   return {
     tensorflow: [],
     jax: [],
-    pytorch: [`export PYTORCH_CUDA_ALLOC_CONF=${value}`],
+    // No line makes a card larger.
+    pytorch: namesIn(changes).every((name) => name === "limit")
+      ? []
+      : liftsCall
+        ? [
+            "# In Python, in place of the program's own call:",
+            "torch.cuda.set_per_process_memory_fraction(1.0)",
+          ]
+        : [`export PYTORCH_CUDA_ALLOC_CONF=${value}`],
     cautions,
     notes: cautions,
   };

@@ -31,7 +31,15 @@ export function inferTrace(recorded: Trace): Trace {
   const batches = Array.from(recorded.batches(), (batch) => batch.slice(0, batch.length));
   const trace: Trace = {
     ...recorded,
-    assumedSettings: { limit: Math.max(USUAL_LIMIT, roundUpTo(2 * peak, GiB)), ...recorded.assumedSettings },
+    settings: withoutLateCap(recorded.settings, peak),
+    // A card is measured at the end, by when another process may have taken more of it.
+    assumedSettings: {
+      ...recorded.assumedSettings,
+      limit: Math.max(
+        peak,
+        recorded.assumedSettings.limit ?? Math.max(USUAL_LIMIT, roundUpTo(2 * peak, GiB)),
+      ),
+    },
     start: recorded.start && { ...recorded.start, blocks: withSlack(recorded, recorded.start.blocks) },
     batches: () => batches,
   };
@@ -59,6 +67,12 @@ export function inferTrace(recorded: Trace): Trace {
   const isBounded =
     (hasRetried || trace.firstFailure !== null) && recorded.assumedSettings.limit === undefined;
   return isBounded ? { ...trace, assumedSettings: { ...trace.assumedSettings, limit: peak } } : trace;
+}
+
+/** A cap that the run had passed was set in mid-run, and a replay has one for all of it or none. */
+function withoutLateCap(settings: Trace["settings"], peak: number): Trace["settings"] {
+  const { memoryFraction = 1, deviceCapacity, limit = Infinity, ...rest } = settings;
+  return memoryFraction < 1 && memoryFraction * limit < peak ? { ...rest, limit: peak } : settings;
 }
 
 function unreplayable(trace: Trace, { events }: CacheReplayer): Trace {

@@ -30,7 +30,7 @@ export class CacheProber implements Prober {
       onRefused: tipsAt,
       onBound: (bytes: number, share: number) => tipsAt(Math.ceil(bytes / share)),
     };
-    const replayer = new CacheReplayer(trace, { ...settings, limit }, { observer });
+    const replayer = new CacheReplayer(trace, { ...settings, limit, deviceCapacity: null }, { observer });
     // From this limit on, the stated first state is kept.
     if (replayer.start === "guessed" && trace.start?.isStated) {
       const reserved = sumOf(trace.recordedRegions, ({ size }) => size);

@@ -42,12 +42,15 @@ export class CacheReplayer extends Stepper implements Replayer, CachingState {
   readonly gap = null;
   readonly pool: Replayer["pool"];
   readonly driver: RecordedDriver | null;
+  private readonly settings: Settings;
   private older: [slot: number | null, block: Chunk][] = [];
   private readonly onFailure: StartOptions["onFailure"];
 
   constructor(trace: Trace, settings: Settings, options: StartOptions = {}, follows = false) {
     super(trace);
     const { limit, regions } = settings;
+    const capacity = Math.min(limit, settings.deviceCapacity ?? Infinity);
+    this.settings = settings;
     const conf = confOf(settings);
     this.name = options.name ?? trace.allocator ?? DEFAULT_CACHING_NAME;
     this.onFailure = options.onFailure;
@@ -56,7 +59,7 @@ export class CacheReplayer extends Stepper implements Replayer, CachingState {
       name: this.name,
       limit,
       conf,
-      device: this.driver ?? options.device ?? cardOf(limit, regions),
+      device: this.driver ?? options.device ?? cardOf(capacity, regions),
       labels: trace.labels,
       observer: options.observer,
     });
@@ -67,7 +70,7 @@ export class CacheReplayer extends Stepper implements Replayer, CachingState {
       follows ||
       (hasSameConf(settings, trace.settings) &&
         !options.device &&
-        sumOf(trace.recordedRegions, ({ size }) => size) <= Math.min(limit, engine.cap));
+        sumOf(trace.recordedRegions, ({ size }) => size) <= Math.min(capacity, engine.cap));
     this.start = !trace.start ? "fresh" : trace.start.isStated && isKept ? "stated" : "guessed";
     if (trace.start) this.placeStart(trace, trace.start);
   }
@@ -109,7 +112,7 @@ export class CacheReplayer extends Stepper implements Replayer, CachingState {
   }
 
   snapshot(failure?: Failure): Snapshot {
-    return snapshotOfCache(this, failure);
+    return { ...snapshotOfCache(this, failure), settings: this.settings };
   }
 
   withState<Result extends object>(result: Result): Result & PoolState {

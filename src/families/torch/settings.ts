@@ -15,7 +15,7 @@ import {
 
 export const USUAL_LIMIT = 80 * GiB;
 const DEFAULTS = { limit: USUAL_LIMIT, regions: "down", allocConf: "", memoryFraction: 1 } as const;
-const OWN = Object.keys(DEFAULTS) as SettingName[];
+const OWN = [...Object.keys(DEFAULTS), "deviceCapacity"] as SettingName[];
 
 export function resolve(trace: TraceFacts, choices: SettingChoices): ResolvedSettings {
   const foreign = namesIn(choices).find((name) => !OWN.includes(name) && choices[name] !== null);
@@ -23,7 +23,8 @@ export function resolve(trace: TraceFacts, choices: SettingChoices): ResolvedSet
     throw badOption(`PyTorch's allocator cannot run with ${phraseOf(foreign, choices)}, which is for BFC`);
   const layers: [SettingSource, Partial<Settings>][] = [
     ["default", DEFAULTS],
-    ["assumed", trace.assumedSettings],
+    // A recording's capacity is for its own card, and is stated apart only beside a cap.
+    ["assumed", { ...trace.assumedSettings, deviceCapacity: undefined }],
     ["file", trace.settings],
     ["flag", choices],
   ];
@@ -33,6 +34,7 @@ export function resolve(trace: TraceFacts, choices: SettingChoices): ResolvedSet
     layers.flatMap(([source, layer]) => namesIn(ownOf(layer)).map((name) => [name, source])),
   ) as SettingSources;
   const chosen = merged(layers.length);
+  if (sources.limit === "flag" && sources.deviceCapacity === "file") chosen.deviceCapacity = null;
   checkSettings(chosen);
   const settings = { ...chosen, allocConf: withEntries(chosen.allocConf, {}) };
   const isWhatIf = sources.regions === "flag" || !isSameRun(settings, merged(layers.length - 1));
@@ -57,7 +59,12 @@ export function hasSameConf(a: Partial<Settings>, b: Partial<Settings>): boolean
 }
 
 export function isSameRun(a: Settings, b: Settings): boolean {
-  return a.limit === b.limit && a.regions === b.regions && hasSameConf(a, b);
+  return (
+    a.limit === b.limit &&
+    (a.deviceCapacity ?? null) === (b.deviceCapacity ?? null) &&
+    a.regions === b.regions &&
+    hasSameConf(a, b)
+  );
 }
 
 /** A string of settings, tidied, with some keys set or, by null, taken out. */

@@ -108,7 +108,7 @@ function bestSplit(whole: Trace, settings: Settings): Split {
   return known.get(key) as Split;
 }
 
-/** Expandable segments, the first size that works, and the defaults. */
+/** No cap, expandable segments, the first size that works, and the defaults. */
 export const remedies: Family["remedies"] = (settings, work) => {
   const firstThatWorks = (candidates: string[]): string | undefined =>
     candidates.find((allocConf) => !hasSameConf({ ...settings, allocConf }, settings) && work({ allocConf }));
@@ -117,9 +117,16 @@ export const remedies: Family["remedies"] = (settings, work) => {
     max_split_size_mb: null,
     roundup_power2_divisions: null,
   });
-  return present(
+  const uncapped = {
+    allocConf: withEntries(settings.allocConf, { per_process_memory_fraction: null }),
+    memoryFraction: 1,
+  };
+  const lifted = confOf(settings).memoryFraction < 1 &&
+    work(uncapped) && { changes: uncapped, summary: "no memory fraction" };
+  const others = present(
     [[expanding(settings)], SPLIT_SIZES.map((size) => splittingUpTo(settings, size)), [plain]].map(
       firstThatWorks,
     ),
   ).map((allocConf) => ({ changes: { allocConf }, summary: phraseOf("allocConf", { allocConf }) }));
+  return present([lifted, ...others]);
 };

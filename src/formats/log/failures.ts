@@ -57,8 +57,11 @@ export class Failures {
     const snapshot: Snapshot = {
       ...BLANK_SNAPSHOT,
       ...facts,
-      // Only BFC rounds a request.
-      request: request && !clues.otherAllocator ? [roundUp(request[0]), roundUp(request[1])] : request,
+      // Only BFC's exceptions give a request that it has yet to round.
+      request:
+        request && !clues.otherAllocator && !clues.cache
+          ? [roundUp(request[0]), roundUp(request[1])]
+          : request,
       clues,
       line,
       hasFailed: true,
@@ -138,6 +141,7 @@ export class Failures {
 }
 
 function isSameAllocator(a: Snapshot, b: Snapshot): boolean {
+  if (a.family !== b.family) return false;
   const [one, other] = [a, b].map(
     ({ allocator, clues }) =>
       clues.device ?? (allocator === null ? undefined : isHostAllocator(allocator) ? "host" : "gpu"),
@@ -179,6 +183,12 @@ function mayBeSameOp(a: Snapshot, b: Snapshot): boolean {
 }
 
 function isRepeat(earlier: Snapshot, later: Snapshot): boolean {
+  if (earlier.family !== later.family) return false;
+  // An error that has the pool's figures is of one moment, and a job may fail at many with one size.
+  if (earlier.rounded.bytesInUse && later.rounded.bytesInUse)
+    return (
+      hasSameRequest(earlier, later) && JSON.stringify(earlier.rounded) === JSON.stringify(later.rounded)
+    );
   // On a card that is full outside the pool, even the least request of a new pool is refused.
   if (earlier.clues.isCardFull || later.clues.isCardFull)
     return [earlier, later].every(({ request, clues }) => clues.isCardFull || Number(request?.[1]) < MiB);

@@ -15,7 +15,7 @@ import { VerboseLog } from "./verbose-log.js";
 const PEAK_BUFFERS = 15;
 
 const NO_ERROR =
-  'the text has no out-of-memory report. Look for lines with "OOM when allocating", "Out of memory while trying to allocate" ' +
+  'the text has no out-of-memory report. Look for lines with "CUDA out of memory", "OOM when allocating", "Out of memory while trying to allocate" ' +
   'or "ran out of memory", on standard error or in the notebook server\'s log. If this is a trace or a dump, --format names its format';
 
 /** The text could be read, and says nothing of memory. */
@@ -91,7 +91,8 @@ export class LogReader {
     );
   }
 
-  private take(message: Message, found: Found): void {
+  private take(message: Message | null, found: Found): void {
+    if (message === null) return;
     const { failures, surroundings } = this;
     if ("facts" in message && typeof message.device === "number") failures.startRun(found.offset);
     if ("exception" in message) failures.addException(found, message.exception);

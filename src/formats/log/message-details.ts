@@ -7,7 +7,7 @@ import { detached, type Found } from "./scanner.js";
 
 /** The facts that an exception gives of a failure. Its request is not yet rounded. */
 export type ExceptionFacts = Partial<
-  Pick<Snapshot, "request" | "allocator" | "framework" | "op" | "rounded">
+  Pick<Snapshot, "request" | "allocator" | "family" | "framework" | "op" | "rounded">
 > & { clues?: Clues };
 
 const OP_NAME =

@@ -16,6 +16,7 @@ import {
   tensorException,
 } from "./message-details.js";
 import { type Found, pattern } from "./scanner.js";
+import { ASYNC_ERROR, asyncError, CACHE_ERROR, cacheError, driverError } from "./torch-message.js";
 
 /** The facts that a line gives of one device, which hold for its later failures. */
 export interface DeviceFacts
@@ -41,7 +42,7 @@ export type Message =
   | { refusal: { bytes: number; isHost: boolean } }
   | { remark: string };
 
-type Row = readonly [pattern: string, read: (parts: string[], found: Found) => Message];
+type Row = readonly [pattern: string, read: (parts: string[], found: Found) => Message | null];
 
 const JAX_SIGNS = /\bjax|JaxRuntimeError|XlaRuntimeError|pjrt_/;
 const TENSORFLOW_SIGNS = /ResourceExhaustedError|tensorflow\.python|op_kernel\.cc|xla_ops\.cc|local_xla/;
@@ -199,6 +200,20 @@ export const MESSAGES: readonly Row[] = [
     ([size], found) => onnxException(size, found, { clues: { refusal: "now" } }),
   ],
 
+  // PyTorch's errors.
+  [
+    CACHE_ERROR,
+    (_, found) => {
+      const exception = cacheError(found);
+      return exception && { exception };
+    },
+  ],
+  [ASYNC_ERROR, (_, found) => ({ exception: asyncError(found) })],
+  [
+    pattern`(?:Runtime|Accelerator)Error: (?:CUDA|HIP) error: out of memory`,
+    (_, found) => ({ exception: driverError(found) }),
+  ],
+
   // What a device had at the start, and what the compiler made of it.
   [
     pattern`Created (TensorFlow )?device \(?\S{0,200}GPU:# with # MB memory`,
@@ -289,10 +304,9 @@ export const MESSAGES: readonly Row[] = [
 
   // Errors that are not about BFC, or are no failure.
   [
-    pattern`(?:CUDA|HIP|MPS backend) out of memory(?:\. Tried to allocate| \(MPS allocated)`,
+    pattern`(?:[NX]PU|MPS backend) out of memory(?=\. Tried to allocate| \(MPS allocated)`,
     () => ({
-      remark:
-        "This is an error of PyTorch's caching allocator, which is another allocator than BFC; bfc-sim cannot explain it.",
+      remark: "This is PyTorch's error for another device than a CUDA or HIP GPU; bfc-sim cannot explain it.",
     }),
   ],
   [

@@ -71,6 +71,8 @@ export class Surroundings {
 
   /** The failure that began at `offset`, with what was known of its device by then. Its own figures win. */
   around(snapshot: Snapshot, offset: number): Snapshot {
+    // The lines around are all TensorFlow's or XLA's.
+    if (snapshot.framework === "pytorch") return snapshot;
     const isHost = snapshot.clues.device === "host" || isHostAllocator(snapshot.allocator);
     const {
       limit,

@@ -1,14 +1,14 @@
 import { entriesOf, parseConf } from "../../allocator/torch/conf.js";
-import { segmentSizeFor } from "../../allocator/torch/sizes.js";
 import { groupBy, sumOf } from "../../base/arrays.js";
 import { BfcError, badInput } from "../../base/errors.js";
-import { formatBytes, GiB, MiB } from "../../base/units.js";
+import { GiB, MiB } from "../../base/units.js";
 import type { ChunkView } from "../../model/chunks.js";
 import { fromChunks, type Snapshot } from "../../model/snapshot.js";
 import { type Trace, withCautions } from "../../model/trace.js";
 import { readWhole } from "../byte-stream.js";
 import type { Format } from "../format.js";
-import { DeviceTrace, type FirstFailure } from "./device-trace.js";
+import { withCard } from "./card.js";
+import { DeviceTrace } from "./device-trace.js";
 import { type Dict, readPickle } from "./pickle.js";
 import { listIn, type Names, Numbering, type Segment, segmentOf } from "./segments.js";
 import { Stacks } from "./stacks.js";
@@ -47,7 +47,7 @@ export const torchSnapshot: Format = {
             device,
             fault
               ? withCautions({ ...trace, unreplayable: fault }, [fault])
-              : withCapacity(trace, history.firstFailure),
+              : withCard(trace, history.firstFailure, whole.bfc_sim, device),
           ],
         ];
       }),
@@ -114,19 +114,6 @@ function settingsIn(
     if (!(error instanceof BfcError)) throw error;
     return { allocConf: "", fault: `Its settings are not understood: ${error.message}.` };
   }
-}
-
-/** At a failure, the allocator could have had what it held and what the driver had free. If that was enough, something else bounded it. */
-function withCapacity(trace: Trace, failure: FirstFailure | null): Trace {
-  if (!failure) return trace;
-  const conf = parseConf(trace.settings.allocConf ?? "");
-  const reserved = sumOf(trace.recordedRegions, ({ size }) => size) + failure.gained;
-  const wanted = segmentSizeFor(failure.bytes, conf) + (conf.isExpandable ? conf.largeSegmentSize : 0);
-  if (failure.deviceFree < wanted || conf.memoryFraction < 1)
-    return { ...trace, settings: { ...trace.settings, limit: Math.max(0, reserved) + failure.deviceFree } };
-  return withCautions(trace, [
-    `The driver had ${formatBytes(failure.deviceFree)} free at the failure, so a cap refused the request, as set_per_process_memory_fraction sets. A snapshot does not state it, so the most that was reserved stands for it.`,
-  ]);
 }
 
 function poolOf(segments: readonly Segment[]): Snapshot {

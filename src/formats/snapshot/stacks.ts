@@ -84,6 +84,8 @@ function stackOf(innermostFirst: Frame[]): Stack {
   const names = python
     .filter(({ file, name }) => isUsersFile(file) || !PLUMBING.test(name))
     .map(nameOf)
+    // A function that calls itself, as for each level of modules, is one step of the path.
+    .filter((name, at, all) => name !== all[at - 1])
     .reverse();
   names.splice(OUTER_KEPT, names.length - OUTER_KEPT - INNER_KEPT);
   return {

@@ -110,8 +110,8 @@ function usedColumns(trace: Trace): ColumnKey[] {
       .add("chunk_bytes")
       .add(block.address === null ? "id" : "address")
       .add(block.op ? "op" : "id");
-  if (trace.firstFailure !== null) used.add("failed");
   for (const batch of trace.batches()) {
+    if (batch.kind.subarray(0, batch.length).includes(FAILED_ALLOC)) used.add("failed");
     for (const name of COLUMN_NAMES) {
       const values = batch[name]?.subarray(0, batch.length);
       if (values instanceof Float64Array || values?.some(Boolean)) used.add(COLUMNS[name].key);

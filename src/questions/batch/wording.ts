@@ -51,7 +51,7 @@ export function batchFigures({
     ],
     at && ["Peak of demand", span(at.lowerBoundRange, formatBytes)],
     ...(at?.ways ?? []).map(({ title, range }): [string, string] => [
-      `Safe limit, ${title.toLowerCase()}`,
+      `Safe limit, ${title[0].toLowerCase()}${title.slice(1)}`,
       span(range, formatLimit),
     ]),
     ["Bytes paired", paired.join(", ")],

@@ -16,9 +16,11 @@ import { missesPeak } from "../run/trace-summary.js";
 import { type CodeCure, codeCures } from "./code-cures.js";
 import {
   codeCureText,
+  freeingWords,
   higherLimitWords,
   OBSTACLES,
   reachOf,
+  roomLeftText,
   sameLimitWords,
   shortfallText,
 } from "./wording/remedies.js";
@@ -27,6 +29,7 @@ import {
 const MAX_ADVICE_EVENTS = 500_000;
 const SEARCH_BUDGET = 3_000_000;
 const HOLDERS_KEPT = 5;
+const NEARLY_FULL = 0.75;
 
 /** A change of settings that was replayed with no failure, and the lines that make it. */
 export interface Remedy extends Recipe {
@@ -109,17 +112,28 @@ export function findRemedies(
   // A capacity that was only assumed is what the card happened to give, and its own figures say what it can give.
   const open = sources.deviceCapacity === "assumed" ? { ...settings, deviceCapacity: null } : settings;
   const base = capped.limit ? { ...open, ...capped } : settings;
+  const room = Math.min(settings.limit, settings.deviceCapacity ?? Infinity);
   const recipeOf = (changes: Partial<Settings>): Recipe => family.recipe(whole, choices, changes);
   const works = (changes: Partial<Settings>): boolean =>
     hasLines(recipeOf({ ...capped, ...changes })) &&
     all.every((each) => alwaysFits(each, { ...base, ...changes }));
   const isCapCure = capped.limit !== undefined && works({});
   const atSameLimit = (floor > base.limit || isCapCure ? [] : family.remedies(base, works)).map(
-    ({ changes, summary }): Remedy => ({
-      ...sameLimitWords(summary, isCard, capped.limit),
-      changes: { ...capped, ...changes },
-      ...recipeOf({ ...capped, ...changes }),
-    }),
+    ({ changes, summary }): Remedy => {
+      const recipe = recipeOf({ ...capped, ...changes });
+      // No limit can be raised here, so how little room is left decides whether the job will last.
+      const doubts =
+        isCard && whole.firstFailure !== null && floor > NEARLY_FULL * room
+          ? [roomLeftText(room - floor)]
+          : [];
+      return {
+        ...sameLimitWords(summary, isCard, capped.limit),
+        changes: { ...capped, ...changes },
+        ...recipe,
+        cautions: [...recipe.cautions, ...doubts],
+        notes: [...recipe.notes, ...doubts],
+      };
+    },
   );
 
   const budget = SEARCH_BUDGET / all.length;
@@ -133,7 +147,6 @@ export function findRemedies(
     ),
   );
   const needed = safeLimit && Math.max(safeLimit, floor);
-  const room = Math.min(settings.limit, settings.deviceCapacity ?? Infinity);
   const shortfall =
     needed && !isCard
       ? (cardObstacle(needed, card) ?? (whole.firstFailure === null ? null : scrapsObstacle(room, card)))
@@ -147,6 +160,7 @@ export function findRemedies(
           ...higherLimitWords(limit, isCard),
           changes: { limit },
           ...offerOf([whole, all], choices, open, { limit }),
+          ...(isCard && freeingWords(whole.card, room, limit)),
         };
   const mustGo =
     atSameLimit.length > 0
@@ -169,7 +183,7 @@ export function findRemedies(
     inCode,
     coversStep,
     atSameLimit,
-    higherLimit: higher && hasLines(higher) ? higher : null,
+    higherLimit: higher && (isCard || hasLines(higher)) ? higher : null,
     mustGo,
     holders: mustGo && peak ? peak.holders.slice(0, HOLDERS_KEPT) : [],
     leaks: [],
@@ -180,7 +194,7 @@ export function findRemedies(
         ? `No setting helps. ${shortfall}`
         : shortfallText(mustGo, reason === "device-too-small" ? room : null)),
     notes: [
-      ...(higher && !hasLines(higher) ? higher.notes : []),
+      ...(higher && !isCard && !hasLines(higher) ? higher.notes : []),
       ...(atSameLimit.length > 0 || higher ? reachOf(trace, whole, coversStep) : []),
     ],
   };

@@ -1,6 +1,7 @@
 import { largestOf } from "../../base/arrays.js";
 import { formatBytes, plural } from "../../base/units.js";
-import { ALLOC } from "../../model/events.js";
+import { startReplay } from "../../families/families.js";
+import { ALLOC, type EventBatch, FAILED_ALLOC } from "../../model/events.js";
 import { type Trace, withCautions } from "../../model/trace.js";
 import type { Pairing } from "./pairing.js";
 
@@ -39,9 +40,36 @@ function workBetween(trace: Trace, from: number, to: number): number {
   return work;
 }
 
-export function withCaught(trace: Trace, caught: readonly Pairing[]): Trace {
-  if (caught.length === 0) return trace;
-  const largest = formatBytes(largestOf(caught, ({ snapshot }) => snapshot.request?.[1] ?? 0));
-  const text = `The job caught ${plural(caught.length, "failure")}, for ${caught.length > 1 ? "up to " : ""}${largest}, and went on. The figures are for what it did instead.`;
-  return withCautions({ ...trace, caughtFailures: caught.length }, [text]);
+export function withCaught(trace: Trace, requests: readonly number[]): Trace {
+  if (requests.length === 0) return trace;
+  const largest = formatBytes(largestOf(requests, (bytes) => bytes));
+  const text = `The job caught ${plural(requests.length, "failure")}, for ${requests.length > 1 ? "up to " : ""}${largest}, and went on. The figures leave out what it did not get.`;
+  return withCautions({ ...trace, caughtFailures: requests.length }, [text]);
+}
+
+/**
+ * For a recording that holds its own failures, each of which was raised. All but the last were caught, and
+ * so was that one if the job worked on. They stay among the events, as requests that it did without.
+ */
+export function withOwnCaught(trace: Trace): Trace {
+  if (trace.firstFailure === null || trace.hasFinished === undefined) return trace;
+  const batches = Array.from(trace.batches(), (batch) => batch.slice(0, batch.length));
+  const failed: { batch: EventBatch; index: number; event: number }[] = [];
+  let event = 0;
+  for (const batch of batches) {
+    for (let index = 0; index < batch.length; index++, event++)
+      if (batch.kind[index] === FAILED_ALLOC) failed.push({ batch, index, event });
+  }
+  const last = failed[failed.length - 1].event;
+  const replayer = startReplay(trace, {});
+  replayer.run(last);
+  const hasWorkedOn = workBetween(trace, last, trace.events) > replayer.bytesInUse;
+  const caught = hasWorkedOn ? failed : failed.slice(0, -1);
+  for (const batch of new Set(caught.map((each) => each.batch)))
+    batch.optional = batch.optional?.slice() ?? new Float64Array(batch.length).fill(Number.NaN);
+  for (const { batch, index } of caught) (batch.optional as Float64Array)[index] = 1;
+  return withCaught(
+    { ...trace, firstFailure: hasWorkedOn ? null : last, batches: () => batches },
+    caught.map(({ batch, index }) => batch.bytes[index]),
+  );
 }

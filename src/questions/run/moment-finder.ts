@@ -1,6 +1,9 @@
-import { startReplay } from "../../families/families.js";
+import { holds } from "../../base/range.js";
+import { roundUpTo } from "../../base/units.js";
+import { familyOf, startReplay } from "../../families/families.js";
 import type { ChunkView } from "../../model/chunks.js";
 import { OLDER_THAN_TRACE } from "../../model/origin.js";
+import type { Failure } from "../../model/replayer.js";
 import { fromChunks, type Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
 import {
@@ -22,6 +25,28 @@ export class MomentFinder {
   /** Whether the trace has the real addresses and chunk sizes. Otherwise they are simulated. */
   get isRecorded(): boolean {
     return this.trace.hasAddresses && [...this.trace.batches()].some((batch) => batch.chunkBytes !== null);
+  }
+
+  /** For an error with rounded figures: the trace's own failure that agrees with them, and the whole pool then. */
+  findFailure(error: Snapshot): { snapshot: Snapshot; event: number } | null {
+    const { trace } = this;
+    if (trace.firstFailure === null || trace.unreplayable || !error.rounded.bytesInUse) return null;
+    const replayer = startReplay(trace, {});
+    const { grain } = familyOf(trace);
+    let found = null;
+    const onFailure = (failure: Failure): void => {
+      if (
+        holds(error.rounded.bytesInUse, failure.bytesInUse) &&
+        holds(error.request, roundUpTo(failure.requestedBytes, grain))
+      )
+        found = failure;
+    };
+    startReplay(trace, { onFailure }).run();
+    if (found === null) return null;
+    const { event } = found as Failure;
+    replayer.run(event + 1);
+    const { source, line, clues } = error;
+    return { snapshot: { ...replayer.snapshot(found), source, line, clues }, event };
   }
 
   /** How many events had run when the snapshot was taken; null if no moment agrees with it. */

@@ -26,12 +26,18 @@ export interface Pairing {
 
 /** Seeks a snapshot in the traces of its own allocator, first in those that have exact chunk sizes. */
 export function pairSnapshot(snapshot: Snapshot, all: readonly MomentFinder[]): Pairing {
-  const finders = all.toSorted((a, b) => Number(b.isRecorded) - Number(a.isRecorded));
+  const finders = all
+    .filter(({ trace }) => trace.family === snapshot.family)
+    .sort((a, b) => Number(b.isRecorded) - Number(a.isRecorded));
   const own = finders.filter(({ trace }) => trace.allocator?.endsWith(snapshot.allocator ?? "") ?? true);
   const [{ trace: ended } = { trace: null }] = own.filter(
     ({ trace }) => trace.allocator === snapshot.allocator,
   );
   if (snapshot.followsTrace && ended) return { snapshot, trace: ended, event: ended.events };
+  for (const finder of own) {
+    const found = finder.findFailure(snapshot);
+    if (found) return { ...found, trace: finder.trace };
+  }
   // A file may have been converted under another name, and a moment that matches is proof enough, unless it is an empty pool.
   for (const finder of own.length > 0 || !snapshot.bytesInUse ? own : finders) {
     const event = finder.find(snapshot);

@@ -4,7 +4,7 @@ import { underChoices } from "../../families/families.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import { noEvents, type Trace, withCautions } from "../../model/trace.js";
 import { isFailure, type Place, reportOf } from "../inspect/report.js";
-import { caughtAmong, withCaught } from "./caught.js";
+import { caughtAmong, withCaught, withOwnCaught } from "./caught.js";
 import { type Evidence, type Given, type OnNote, supposing } from "./evidence.js";
 import { MomentFinder } from "./moment-finder.js";
 import { dumpCompleter, type Pairing, pairSnapshot, withCard, withFailures } from "./pairing.js";
@@ -57,8 +57,13 @@ export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
   const isPlaced = failed.some(({ trace }) => trace) || evidence.traces.some(({ trace }) => hasDied(trace));
   const traces = evidence.traces.map(({ input, trace }): RunTrace => {
     const own = failed.filter((each) => each.trace === trace);
-    const caught = caughtAmong(trace, own);
-    const failures = own.filter((each) => !caught.includes(each));
+    const recorded = withOwnCaught(trace);
+    const caught = recorded.caughtFailures ? [] : caughtAmong(trace, own);
+    const failures = own.filter(
+      (each) =>
+        !caught.includes(each) &&
+        !(recorded.caughtFailures && each.event !== null && each.event !== recorded.firstFailure),
+    );
     // A failure of an allocator that has no trace ended the run all the same.
     const told = isPlaced
       ? failures
@@ -69,7 +74,10 @@ export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
       each.places.map(() => ({ ...each, snapshot: supposing(each.snapshot, { request: given.request }) })),
     );
     const caughtInLog = caught.filter(({ snapshot }) => snapshot.source === "log");
-    const whole = withFailures(withCaught(trace, caughtInLog.length > 0 ? caughtInLog : caught), attempts);
+    const sizes = (caughtInLog.length > 0 ? caughtInLog : caught).map(
+      ({ snapshot }) => snapshot.request?.[1] ?? 0,
+    );
+    const whole = withFailures(withCaught(recorded, sizes), attempts);
     const hasDump = moments.some((each) => each.trace === trace && each.supposed.request === null);
     const doubts = whole.omitsFailures && hasDump && !hasDied(whole) ? [DUMP_WITHOUT_REQUEST] : [];
     const chosen = underChoices(withCautions(whole, doubts), given);

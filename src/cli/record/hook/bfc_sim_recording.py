@@ -86,6 +86,8 @@ def process_with(pid):
 
 
 class Recording:
+    is_bounded = False
+
     def __init__(self, framework, start, stop, count_requests=lambda: None):
         self.framework, self.start_profiler, self.stop_profiler = framework, start, stop
         self.count_requests = count_requests
@@ -114,6 +116,8 @@ class Recording:
         held, requests, pause = 0, None, 0.25
         while self.owner is not None and time.monotonic() < deadline:
             time.sleep(max(0, min(pause, deadline - time.monotonic())))
+            if self.is_bounded:
+                continue
             began = time.thread_time()
             earlier, requests = requests, self.count_requests()
             grown = growth.measure()

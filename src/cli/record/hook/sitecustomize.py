@@ -1,4 +1,4 @@
-"""Profiles a TensorFlow or JAX program from before its first tensor. `bfc-sim record` puts it on PYTHONPATH."""
+"""Profiles a TensorFlow, JAX or PyTorch program from before its first tensor. `bfc-sim record` puts it on PYTHONPATH."""
 
 import functools
 import importlib
@@ -9,11 +9,11 @@ import sys
 HERE = os.path.dirname(os.path.abspath(__file__))
 
 
-def load_recorder():
+def load(name):
     """Only a process that uses a framework pays for this import."""
     sys.path.append(HERE)
     try:
-        return importlib.import_module("bfc_sim_recording")
+        return importlib.import_module(name)
     finally:
         sys.path.remove(HERE)
 
@@ -59,10 +59,14 @@ def record_jax(jax, Recording):
     bridge.backends = backends_then_record
 
 
+def record_torch(torch, _):
+    load("bfc_sim_torch").History(torch).attach()
+
+
 class ImportWatcher:
     """Finds each framework as Python would have, and starts to record once it has loaded."""
 
-    waiting = {"tensorflow": record_tensorflow, "jax": record_jax}
+    waiting = {"tensorflow": record_tensorflow, "jax": record_jax, "torch": record_torch}
     searching = set()
 
     def find_spec(self, name, path=None, target=None):
@@ -85,7 +89,7 @@ class ImportWatcher:
         recorder = None
         try:
             if record:
-                recorder = load_recorder()
+                recorder = load("bfc_sim_recording")
                 record(sys.modules[name], recorder.Recording)
         except Exception as error:
             if recorder:

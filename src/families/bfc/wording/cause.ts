@@ -4,7 +4,7 @@ import { present, sumOf } from "../../../base/arrays.js";
 import { exactly, formatRange, middleOf, minus, overlap, type Range } from "../../../base/range.js";
 import { formatBytes, formatCount, formatPercent, plural } from "../../../base/units.js";
 import { isShared } from "../../../model/card.js";
-import type { Cause, Verdict } from "../../../model/cause.js";
+import { type Cause, HEADLINES, type Verdict } from "../../../model/cause.js";
 import { type ChunkView, largestFreeChunk } from "../../../model/chunks.js";
 import { BAR_WIDTH, EMPTY_POOL_BAR } from "../../../model/occupancy.js";
 import { rangeOf, type Snapshot } from "../../../model/snapshot.js";
@@ -22,14 +22,6 @@ import {
   wouldHaveGrown,
 } from "../verdict/verdict.js";
 import { LEAD_WORDING } from "./leads.js";
-
-export const HEADLINES: Record<Verdict, string> = {
-  fits: "The request fits",
-  exhaustion: "Exhaustion: not enough was free",
-  "growth-refused": "Growth refused: the device had no more to give",
-  fragmentation: "Fragmentation: enough memory was free, but not in one piece",
-  unknown: "Out of memory",
-};
 
 type Sentence = string | false | null | undefined;
 

@@ -163,6 +163,8 @@ export function mainAnswer({
 function inTheWayText(report: Report): string | null {
   const [{ sentence, chunks } = { sentence: null, chunks: [] }] = blockagesOf(report);
   if (chunks.length === 0) return sentence;
+  // Where the cheapest place to clear is all in use, nothing small is to blame.
+  if (report.window?.liveBytes === report.window?.size) return null;
   const tally = tallyOfChunks(chunks);
   const ops = tally.holders().map(({ op, source, bytes }) => ({ scope: op && opName(op, source), bytes }));
   // A line says more than a scope does.

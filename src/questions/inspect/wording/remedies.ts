@@ -1,5 +1,6 @@
 import { present } from "../../../base/arrays.js";
-import { formatBytes, formatLimit, plural } from "../../../base/units.js";
+import { formatBytes, formatLimit, GiB, plural } from "../../../base/units.js";
+import type { Card } from "../../../model/card.js";
 import type { Trace } from "../../../model/trace.js";
 import type { CodeCure } from "../code-cures.js";
 
@@ -20,6 +21,26 @@ export function sameLimitWords(
 export function higherLimitWords(limit: number, isCard: boolean): { summary: string; title: string } {
   const summary = `${isCard ? "a GPU that has" : "a limit of"} ${formatLimit(limit)}`;
   return { summary, title: `The same settings work with ${summary}` };
+}
+
+/** Where the run's own card would be large enough, but for what was held elsewhere. Its context takes up to 1 GiB. */
+export function freeingWords(
+  { deviceBytes = 0, freeForPool }: Card,
+  had: number,
+  need: number,
+): { summary: string; title: string; limitSet: number; cautions: string[] } | null {
+  if (had !== freeForPool || need > deviceBytes - GiB) return null;
+  const summary = `freeing the GPU, of which ${formatBytes(deviceBytes - had)} was held elsewhere`;
+  return {
+    summary,
+    title: `The same settings work after ${summary}`,
+    limitSet: deviceBytes - GiB,
+    cautions: [],
+  };
+}
+
+export function roomLeftText(bytes: number): string {
+  return `At most ${formatBytes(bytes)} is then left, and the rest of the job may need more.`;
 }
 
 export function shortfallText(

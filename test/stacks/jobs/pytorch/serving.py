@@ -1,5 +1,6 @@
 """serving.py STEPS [SNAPSHOT]: trains on prompts of many lengths, and evaluates on a second stream."""
 
+import os
 import random
 import sys
 
@@ -7,6 +8,7 @@ import torch
 from torch import nn
 
 steps, *snapshot = sys.argv[1:]
+exec(os.environ.get("BEFORE", ""))
 
 
 def work():

@@ -83,16 +83,33 @@ function replayCommand() {
   report("Its peak memory", `${ours} MiB`, `${theirs} MiB`, `${ratio.toFixed(2)}×`, "≤ 0.5×", ratio <= 0.5);
 }
 
+/** A run of PyTorch's own viewer. It is isolated, since the modules beside it would hide Python's own. */
+function plot(path, output) {
+  const viewer = onStandIn(["python", "-c", "import torch.cuda._memory_viz as m; print(m.__file__)"]).trim();
+  return () => python("-I", viewer, "trace_plot", path, "-o", output).seconds;
+}
+
 function inspectCommand() {
   const path = snapshotOf(MILLION);
-  const viewer = onStandIn(["python", "-c", "import torch.cuda._memory_viz as m; print(m.__file__)"]).trim();
-  const times = alternate(
-    3,
-    () => runCli("inspect", path).seconds,
-    // Isolated, since the modules beside it would hide Python's own.
-    () => python("-I", viewer, "trace_plot", path, "-o", join(scratch, "plot.html")).seconds,
-  );
+  const times = alternate(3, () => runCli("inspect", path).seconds, plot(path, join(scratch, "plot.html")));
   reportTimes("`inspect` of a million events, against `_memory_viz.py trace_plot`", times, 0.5);
+}
+
+function page() {
+  const [ours, theirs] = ["page.html", "plot.html"].map((name) => join(scratch, name));
+  runCli("view", snapshotOf(MILLION), "-o", ours);
+  plot(snapshotOf(MILLION), theirs)();
+  const [own, peer] = [ours, theirs].map((path) => statSync(path).size / 1e6);
+  const label = "The page of a million events, against `trace_plot`'s";
+  const ratio = own / peer;
+  report(
+    label,
+    `${own.toFixed(1)} MB`,
+    `${peer.toFixed(0)} MB`,
+    `${ratio.toFixed(2)}×`,
+    "≤ 0.1×",
+    ratio <= 0.1,
+  );
 }
 
 function gigabyte() {
@@ -113,6 +130,7 @@ export const rows = {
   "torch-churn": () => allocator("churn"),
   "torch-replay": replayCommand,
   "torch-inspect": inspectCommand,
+  "torch-page": page,
   "torch-gigabyte": gigabyte,
   "torch-fit": fit,
 };

@@ -21,7 +21,8 @@ export interface AllocatorObserver {
   /** No free chunk fits, so the pool tries to grow. The limit leaves it `availableBytes`. */
   onExtend?(roundedBytes: number, availableBytes: number): void;
   onRegionRefused?(size: number): void;
-  onRegionAdded?(address: number, size: number): void;
+  /** A joined region is one with the region that ends at its address. */
+  onRegionAdded?(address: number, size: number, isJoined: boolean): void;
   /** Garbage collection has given an empty region back to the device. */
   onRegionReturned?(address: number, size: number): void;
 }

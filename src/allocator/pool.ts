@@ -83,7 +83,8 @@ export class Pool {
 
     const position = regions.findLastIndex((region) => region.address < address) + 1;
     const below: Region | undefined = regions[position - 1];
-    if (join && below && below.address + below.size === address) {
+    const isJoined = join && below !== undefined && below.address + below.size === address;
+    if (isJoined) {
       this.link(this.lastChunkOf(below), chunk);
       below.size += size;
     } else {
@@ -91,7 +92,7 @@ export class Pool {
     }
     this.bytes += size;
     this.peakBytes = Math.max(this.peakBytes, this.bytes);
-    this.observer?.onRegionAdded?.(address, size);
+    this.observer?.onRegionAdded?.(address, size, isJoined);
     return this.coalesce(chunk, false);
   }
 

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { familyOf } from "../families/families.js";
 import type { Snapshot } from "../model/snapshot.js";
 import { type ChunkOrder, listChunks } from "../questions/inspect/chunk-list.js";
 import type { Listing } from "../questions/inspect/inspection.js";
@@ -54,7 +55,7 @@ export function wantsLists(flags: ListingFlags): boolean {
 
 export function* listingView(snapshot: Snapshot, flags: ListingFlags): Generator<string> {
   const { chunks, history, source } = snapshot;
-  if (flags.bins || (source === "dump" && chunks?.length)) {
+  if (flags.bins || (source === "dump" && chunks?.length && familyOf(snapshot).hasBins)) {
     yield* section(
       "Bins that hold chunks",
       snapshot.complete && chunks ? binTable(chunks) : ["Not every chunk is listed."],

@@ -13,7 +13,7 @@ export function blockViews({ [CACHING_ENGINE]: { cache, options } }: CachingStat
   const { blocks } = cache;
   const views: ChunkView[] = [];
   for (const segment of cache.segments) {
-    const { stream, isSmall } = segment.list;
+    const { stream, isSmall, pool } = segment.list;
     let startsRegion = true;
     for (const block of cache.blocksOf(segment)) {
       const [state, inUse] = [blocks.state(block), !blocks.isBinned(block)];
@@ -30,6 +30,8 @@ export function blockViews({ [CACHING_ENGINE]: { cache, options } }: CachingStat
           freedAtCount: null,
           stream,
           isSmall,
+          pool,
+          isExpandable: segment.isExpandable,
           ...(state === PENDING && { isPending: true }),
         });
       startsRegion = state === HOLE;

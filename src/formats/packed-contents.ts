@@ -31,7 +31,8 @@ export function packContents({ traces, ...rest }: Contents, snapshots: readonly 
     const header: Header = { ...facts, texts: {}, steps: {}, batches: [] };
     for (const whole of batches()) {
       const batch = whole.slice(0, whole.length);
-      const columns = COLUMN_NAMES.filter((name) => batch[name] !== null);
+      // The page counts in events, and times would be most of its size.
+      const columns = COLUMN_NAMES.filter((name) => batch[name] !== null && name !== "time");
       header.batches.push({ length: batch.length, slotCount: batch.slotCount, columns });
       for (const values of columns.flatMap((name) => [batch[name] as ArrayBufferView])) {
         parts.push(new Uint8Array(values.buffer, values.byteOffset, values.byteLength));

@@ -1,7 +1,15 @@
 import type { Tag } from "../families/types.js";
 
+/** What a region is for, in an allocator that keeps size classes, streams and pools apart. Pool 0 is the shared one. */
+export interface RegionUse {
+  isSmall: boolean;
+  isExpandable: boolean;
+  stream: number;
+  pool: number;
+}
+
 /** A chunk as plain data, from an allocator, a dump or a log. What the source does not tell is null. */
-export interface ChunkView {
+export interface ChunkView extends Partial<RegionUse> {
   address: number;
   size: number;
   inUse: boolean;
@@ -16,9 +24,7 @@ export interface ChunkView {
   freedAtCount: number | null;
   /** In a pool with two ends: the end that it belongs to, or the gap between them. */
   tag?: Tag;
-  /** In a pool that keeps them apart: its segment's stream and size class, and whether it was freed while another stream uses it. */
-  stream?: number;
-  isSmall?: boolean;
+  /** Whether it was freed while another stream still uses it. */
   isPending?: boolean;
   /** Only a trace has these. */
   shape?: string | null;

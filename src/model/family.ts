@@ -60,10 +60,18 @@ export interface WhatIfForm {
   searchChoices: SettingChoices;
 }
 
+/** What a family's users call the parts of its memory. */
+export type Terms = Record<"inUse" | "pool" | "chunk" | "region", string>;
+
 /** One kind of allocator. Shared code asks it, and knows none of its rules. */
 export interface Family {
   /** What a request is rounded up to. */
   grain: number;
+  terms: Terms;
+  /** Whether it files its free chunks in the bins that a `MemoryDump` lists. */
+  hasBins: boolean;
+  /** Whether a pool at one moment tells what would become of any request, under any limit. */
+  canSuppose: boolean;
   targetOf(recorder: Recorder): { isHost: boolean; usualLimit: number };
   resolve(trace: TraceFacts, choices: SettingChoices): ResolvedSettings;
   /** A mix that was put together for the user, in which whatever clashes has given way. */

@@ -82,7 +82,22 @@ export function withOrigins(labels: Labels): TraceLabels {
   };
 }
 
+/** The frames of a stack that names an op, outermost first. */
+export function framesOf(op: string): string[] {
+  const frames: string[] = [];
+  for (let at: Origin | null = new Origins().ofName(op); at; at = at.parent)
+    frames.unshift(opName(at.name, at.source));
+  return frames;
+}
+
 /** The last frame of an op's name, for a place with little room. */
 export function shortName(op: string): string {
   return new Origins().ofName(op).name;
+}
+
+/** Beside its line, an op is told by its last frames, in so many characters at most. */
+export function endOfPath(op: string, most: number): string {
+  if (op.length <= most) return op;
+  const tail = op.slice(1 - most);
+  return `…${tail.slice(Math.max(0, tail.indexOf("/")))}`;
 }

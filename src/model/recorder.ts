@@ -9,4 +9,6 @@ export interface Recorder {
   /** The allocator's name, if the file gives one. A machine's name and a slash may lead it. */
   readonly allocator: string | null;
   readonly framework: Framework | null;
+  /** Whether its ops are named by Python stacks. */
+  readonly hasStacks?: boolean;
 }

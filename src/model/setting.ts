@@ -1,7 +1,7 @@
 /** The kind of value that a setting takes. The check, the flag and the CSV's reader each follow from it. */
 export type SettingKind =
   | { kind: "size" | "fraction" }
-  | { kind: "text"; noun: string; check(text: string): void }
+  | { kind: "text"; noun: string; example: string; check(text: string): void }
   | { kind: "switch"; helpWhenOff: string }
   | { kind: "choice"; noun: string; choices: readonly string[] };
 

@@ -4,6 +4,7 @@ import type { Extent } from "../base/extents.js";
 import type { Settings } from "../families/settings.js";
 import type { Layout } from "../families/types.js";
 import type { CardReadings } from "./card.js";
+import type { RegionUse } from "./chunks.js";
 import type { EventBatch } from "./events.js";
 import type { TraceLabels } from "./origin.js";
 import type { DeadRun, Program, Request } from "./program.js";
@@ -20,9 +21,8 @@ export interface StartBlock {
   readonly op?: string;
 }
 
-/** A region. One of an allocator that keeps size classes, streams and pools apart says which it is for. */
 export interface Region extends Extent {
-  readonly use?: { isSmall: boolean; isExpandable: boolean; stream: number; pool: number };
+  readonly use?: RegionUse;
 }
 
 /** What was live when a recording began in mid-run. */
@@ -65,8 +65,6 @@ export interface TraceFacts extends Recorder {
   readonly omitsFailures: boolean;
   /** Whether the run's log has a failure that is not among the events, and none that is. */
   readonly endsBeforeFailure?: boolean;
-  /** Whether its ops are named by Python stacks. */
-  readonly hasStacks?: boolean;
   /** Why a replay does not reproduce the recording, where that leaves no ground for trying other settings. */
   readonly unreplayable?: string;
   /** Whether the job is known to have ended well. */

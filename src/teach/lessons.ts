@@ -1,4 +1,4 @@
-import { KiB, MiB } from "../base/units.js";
+import { GiB, KiB, MiB } from "../base/units.js";
 import type { SettingChoices } from "../model/family.js";
 
 /** A few sentences, and then the operations that show them. */
@@ -323,6 +323,59 @@ export const LESSONS: readonly Lesson[] = [
       },
       {
         text: "It can also help, since the gap stays in one piece for longer. Later XLA swaps the ends, so that the ordinary one is at the top, where the pool can grow.",
+      },
+    ],
+  },
+  {
+    name: "pytorch",
+    title: "PyTorch's allocator",
+    parts: [
+      {
+        text: "Here is a GPU of 10 GiB. A job frees 5 GiB, and then asks for 1.25 GiB and for 7.5 GiB. BFC has the whole GPU as one pool, so the free memory stays in one piece, and both fit.",
+        settings: { limit: 10 * GiB },
+        setup: "a=5G -a p=1.25G c=7.5G",
+        claim: "p:1280M c:7680M .:1280M",
+      },
+      {
+        text:
+          "PyTorch also takes the best fit, splits and merges, and calls its chunks blocks. But it has no pool of its own. It asks the driver for a segment " +
+          "whenever no block fits, and keeps it in a cache. All the segments are reserved memory, and the blocks in use are allocated. Here are the same requests.",
+        settings: { preset: "torch", limit: 10 * GiB },
+        operations: "a=5G -a p=1.25G",
+        claim: "p:1280M .:3840M",
+      },
+      {
+        text: "Blocks of two segments never merge, and only a segment that is wholly free can go back. So p pins its segment. The GPU has 8.75 GiB that no tensor uses, and c fails.",
+        operations: "c=7.5G",
+        claim: "p:1280M .:3840M !c",
+      },
+      {
+        text: "With expandable_segments:True, a segment is a long range of addresses, and memory is mapped into it page by page. The free block at its end can grow, so c fits.",
+        settings: { preset: "torch", limit: 10 * GiB, allocConf: "expandable_segments:True" },
+        setup: "a=5G -a p=1.25G",
+        operations: "c=7.5G",
+        claim: "p:1280M c:7680M",
+      },
+      {
+        text: "Neither allocator always wins. Let p come before a is freed. Now it is BFC that fails, as p stands in the middle of its pool.",
+        settings: { limit: 10 * GiB },
+        setup: "a=5G p=1.25G -a",
+        operations: "c=7.5G",
+        claim: ".:5120M p:1280M .:3840M !c",
+      },
+      {
+        text: "In PyTorch, p has a segment of its own this time. So the other can go back, and the driver needs no room in one piece.",
+        settings: { preset: "torch", limit: 10 * GiB },
+        setup: "a=5G p=1.25G -a",
+        operations: "c=7.5G",
+        claim: "p:1280M | c:7680M",
+      },
+      {
+        text: "An expandable segment gives back its free pages wherever they lie, and leaves a hole of addresses that costs no memory. So only the free parts of pages in use are ever stranded.",
+        settings: { preset: "torch", limit: 10 * GiB, allocConf: "expandable_segments:True" },
+        setup: "a=5G p=1.25G -a",
+        operations: "c=7.5G",
+        claim: "p:1280M | c:7680M",
       },
     ],
   },

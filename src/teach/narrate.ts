@@ -33,6 +33,10 @@ export interface Step {
   after: Picture;
 }
 
+export function canBeTold({ family }: Pick<Trace, "family">): boolean {
+  return family === "bfc";
+}
+
 /** Replays a trace, and tells any of its events on the way. */
 export class Story {
   readonly simulation: Simulation;
@@ -50,7 +54,7 @@ export class Story {
     this.trace = trace;
     this.where = where;
     this.narrator = narrator;
-    if (chosenFamily(options, trace.family) !== "bfc")
+    if (!canBeTold({ family: chosenFamily(options, trace.family) }))
       throw badOption(
         "only BFC's steps can be explained; to see these requests under it, give a preset such as tf-gpu",
       );
@@ -62,6 +66,10 @@ export class Story {
       { ...options, observer: narrator, onStart },
       !isWhatIf,
     );
+  }
+
+  picture(): Picture {
+    return pictureOfChunks(this.narrator.settle(), null);
   }
 
   /** Tells the event with this index, which must not have run yet. */

@@ -1,7 +1,5 @@
-import type { AllocatorState } from "../allocator/engine.js";
 import { binOf } from "../allocator/sizes.js";
 import { formatBytes, formatCount, KiB } from "../base/units.js";
-import { chunkViews } from "../dump/state.js";
 import type { ChunkView } from "../model/chunks.js";
 
 const MOST_CHUNKS = 40;
@@ -14,19 +12,15 @@ export interface Picture {
   hiddenChunks: number;
   /** The address of the chunk that a decision is about. */
   focus: number | null;
-  /** The bins that hold free chunks, each with its smallest few. */
-  bins: { bin: number; count: number; sizes: number[] }[];
-}
-
-export function pictureOf(state: AllocatorState, focus: number | null): Picture {
-  return pictureOfChunks(chunkViews(state), focus);
+  /** The bins that hold free chunks, each with its smallest few. Null for an allocator that has none. */
+  bins: { bin: number; count: number; sizes: number[] }[] | null;
 }
 
 export function pictureOfChunks(all: ChunkView[], focus: number | null, mostChunks = MOST_CHUNKS): Picture {
   const free = all
     .filter((chunk) => !chunk.inUse && chunk.tag !== "central_gap")
     .sort((a, b) => a.size - b.size);
-  const bins: Picture["bins"] = [];
+  const bins: NonNullable<Picture["bins"]> = [];
   for (const { size } of free) {
     if (bins.at(-1)?.bin !== binOf(size)) bins.push({ bin: binOf(size), count: 0, sizes: [] });
     const last = bins[bins.length - 1];

@@ -19,7 +19,7 @@ test("a dropped profile and log give the verdict, the advice and what is in the 
   await drop(page, { "run.log": readFileSync(log), profile: readFileSync(profile) });
   await textOf(part(page, "Verdict")).toMatch(/^Fragmentation.*Fix: a limit of 162 MiB/);
   await textOf(part(page, "Moment")).toMatch(
-    /After 17,009 events.*The request 36 MiB Largest hole 33.5 MiB.*In the way: 6 chunks/,
+    /After 17,009 events.*The request 36 MiB Largest free chunk 33.5 MiB.*In the way: 6 chunks/,
   );
 });
 

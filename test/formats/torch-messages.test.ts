@@ -105,3 +105,7 @@ test("another device's error is named as such", async () => {
       remark: expect.stringContaining("another device"),
     });
 });
+
+test.each([{ request: 2 ** 20 }, { limit: 2 ** 40 }])("a message cannot be asked about %j", async (given) => {
+  await expect(inspect(paste("full"), given)).rejects.toThrow("record the job");
+});

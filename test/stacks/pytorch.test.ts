@@ -2,7 +2,8 @@ import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, test } from "vitest";
-import { cli, root } from "../support/files.js";
+import { cli, fixture, root } from "../support/files.js";
+import { torchLesson } from "../support/torch-lesson.js";
 import { linesOfTip, printedFixes, recordJob, runJob } from "./stacks.js";
 
 const MiB = 2 ** 20;
@@ -15,6 +16,17 @@ beforeAll(() => {
 });
 
 describe.concurrent("PyTorch", () => {
+  test("the lesson's fixture is what PyTorch answers", async ({ expect }) => {
+    const answers = execFileSync(
+      join(root, "test/stacks/stand-in/run"),
+      ["pytorch", "python", join(root, "test/stacks/jobs/pytorch/oracle.py"), "--json"],
+      { input: torchLesson().scripts.join("") },
+    );
+    await expect(`${JSON.stringify(JSON.parse(answers), null, 2)}\n`).toMatchFileSnapshot(
+      fixture("torch-lesson.json"),
+    );
+  });
+
   test("a job finishes on the card that fit gives for each setting, and dies 2 MiB below", async (context) => {
     const { folder } = await recordJob(pytorch(SERVING, { GPU_MIB: 81920 }), context);
     const { modes, recommendation } = cli(["fit", folder, "--json"]).json;

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseSize } from "../../src/base/units.js";
@@ -7,9 +8,10 @@ import { parseOperations } from "../../src/teach/operations.js";
 import { playLesson } from "../../src/teach/play-lesson.js";
 import { DIFFICULTIES, makeQuiz } from "../../src/teach/quiz.js";
 import { eventsOf } from "../support/events.js";
-import { cli, example } from "../support/files.js";
+import { cli, example, fixture } from "../support/files.js";
 import { NaiveModel } from "../support/naive-model.js";
 import { NaiveXlaModel } from "../support/naive-xla-model.js";
+import { poolInAnswer, torchLesson } from "../support/torch-lesson.js";
 
 const naiveModel = (settings) => ({
   model: new ((settings.rules ?? "classic") === "classic" ? NaiveModel : NaiveXlaModel)({
@@ -41,10 +43,10 @@ const told = (operations, settings) => {
 test.each(LESSONS)(
   "each claim of the lesson $name holds, on the allocator and on the naive model",
   (lesson) => {
-    for (const [at, { scenario }] of playLesson(lesson).entries()) {
+    for (const [at, { scenario, isBfc }] of playLesson(lesson).entries()) {
       const { claim, setup, operations } = lesson.parts[at];
       expect(claim === undefined).toBe(setup === undefined && operations === undefined);
-      if (claim === undefined) continue;
+      if (claim === undefined || !isBfc) continue;
       const naive = naiveModel(scenario.settings);
       for (const operation of scenario.operations.split(" ")) apply(naive, operation);
       const word = ({ inUse, opName, size }) =>
@@ -55,6 +57,13 @@ test.each(LESSONS)(
     }
   },
 );
+
+test("the lesson on PyTorch claims what PyTorch itself answered", () => {
+  const { scripts, claims } = torchLesson();
+  const recorded = JSON.parse(readFileSync(fixture("torch-lesson.json"), "utf8"));
+  expect(recorded.map(({ script }) => script)).toEqual(scripts);
+  expect(recorded.map(({ answer }) => poolInAnswer(answer))).toEqual(claims);
+});
 
 test("a lesson whose claim is false does not run", () => {
   const parts = [{ text: "", settings: { limit: 1024 }, operations: "a=1", claim: "a:1 .:1023" }];
@@ -159,7 +168,7 @@ test.each([
 });
 
 test("explain starts the first lesson, takes unquoted operations, and finds a trace's failure", () => {
-  expect(cli(["explain"]).stdout).toMatch(/^Lesson 1 of 12/);
+  expect(cli(["explain"]).stdout).toMatch(/^Lesson 1 of 13/);
   expect(cli(["explain", "a=1000", "-a", "--limit", "4K"]).stdout).toContain("Free a");
   expect(cli(["explain", example("unet-oom.xplane.pb.gz"), "--oom", example("unet-oom.log")]).prose).toMatch(
     /Event 17,008: Allocate 36 MiB .* It fails\. Fragmentation/,

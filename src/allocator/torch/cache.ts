@@ -18,7 +18,8 @@ export interface Segment {
 
 /** Told of what passes between the allocator and the driver. */
 export interface CacheObserver {
-  onRegionAdded?(address: number, size: number): void;
+  /** Pages of an expandable segment are joined with any that end at their address. */
+  onRegionAdded?(address: number, size: number, isJoined: boolean, list?: ListKey): void;
   onRegionReturned?(address: number, size: number): void;
   /** The driver refused to let so many bytes be reserved. */
   onRefused?(bytes: number): void;
@@ -104,10 +105,12 @@ export class Cache {
     this.returnMemory(address, size);
   }
 
-  countMemory(address: number, size: number): void {
+  /** Counts new memory, which starts at a block. */
+  countMemory(block: Chunk, size: number): void {
+    const { list, isExpandable } = this.segmentOf(block);
     this.reserved += size;
     this.peakReserved = Math.max(this.peakReserved, this.reserved);
-    this.observer?.onRegionAdded?.(address, size);
+    this.observer?.onRegionAdded?.(this.blocks.address(block), size, isExpandable, list);
   }
 
   refused(size: number): Chunk {

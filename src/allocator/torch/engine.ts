@@ -131,8 +131,9 @@ export class CachingEngine {
     if (this.conf.isExpandable) return this.expandable.grow(list, rounded);
     const address = cache.device.map(size);
     if (address === null) return cache.refused(size);
-    cache.countMemory(address, size);
-    return cache.recycle(cache.addSegment(list, address, size, false));
+    const block = cache.addSegment(list, address, size, false);
+    cache.countMemory(block, size);
+    return cache.recycle(block);
   }
 
   private isOver(bytes: number, shareOfCap: number): boolean {

@@ -60,8 +60,8 @@ export class Expandable {
     if (end < address + blocks.size(block)) cache.enlist(list, cache.split(block, end - address));
     const pages = start > address ? cache.split(block, start - address) : block;
     if (pages !== block) cache.enlist(list, block);
-    cache.returnMemory(start, end - start);
     const hole = this.addHole(list, pages);
+    cache.returnMemory(start, end - start);
     if (blocks.size(hole) < cache.segmentOf(hole).size) return;
     this.removeHole(list, hole);
     cache.dropSegment(hole);
@@ -119,7 +119,7 @@ export class Expandable {
     if (!cache.device.back?.(address, size)) return cache.refused(size);
     this.removeHole(list, hole);
     if (size < blocks.size(hole)) this.addHole(list, cache.split(hole, size));
-    cache.countMemory(address, size);
+    cache.countMemory(hole, size);
     return cache.recycle(hole);
   }
 

@@ -92,7 +92,7 @@ function embedder(name: string, format: string | undefined, files: SourceFile[])
       if (fileLength <= MAX_EMBEDDED_BYTES) pieces.push(piece);
     },
     onSnapshot(snapshot, part) {
-      isDump = snapshot.source === "dump";
+      isDump = snapshot.dump !== undefined;
       if (isDump) return;
       packedLength += snapshots[snapshots.push(packSnapshot(snapshot, part)) - 1].length;
       checkEmbeddable(name, packedLength / LEAST_COMPRESSION);
@@ -122,15 +122,16 @@ function checkEmbeddable(name: string, bytes: number): void {
   }
 }
 
+function example(name: string): SourceFile {
+  return { name, bytes: packed(name, readFileSync(new URL(`examples/${name}`, PACKAGE))) };
+}
+
 function examples(): Embedded["examples"] {
   const files = (title: string, about: string, ...names: string[]): Embedded["examples"][number] => ({
     title,
     about,
     name: names.join(" and "),
-    files: names.map((name) => ({
-      name,
-      bytes: packed(name, readFileSync(new URL(`examples/${name}`, PACKAGE))),
-    })),
+    files: names.map(example),
   });
   const made = (
     title: string,
@@ -159,5 +160,14 @@ function examples(): Embedded["examples"] {
       workload: { events: 4000 },
       given: { limit: 1024 * MiB },
     }),
+    {
+      title: "A PyTorch job that fragments",
+      about: "A real snapshot, with the error that ended the job.",
+      name: "torch-oom",
+      files: ["stderr.log.gz", "progress.txt", "profiles/pytorch-29067/end.pickle.gz"].map((path) => ({
+        ...example(`torch-oom/${path}`),
+        folder: "torch-oom",
+      })),
+    },
   ];
 }

@@ -1,4 +1,5 @@
 import { blocksOf, type Recipe } from "../../model/family.js";
+import { endOfPath } from "../../model/origin.js";
 import type { Holder } from "../../questions/holders/tally.js";
 import { colour, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
@@ -42,13 +43,6 @@ function shortened(word: string, most: number): string {
     : word;
 }
 
-/** Beside its line, an op is told by its last frames. */
-function endOfPath(op: string): string {
-  if (op.length <= PATH_SHOWN) return op;
-  const tail = op.slice(1 - PATH_SHOWN);
-  return `…${tail.slice(Math.max(0, tail.indexOf("/")))}`;
-}
-
 /** A paragraph in so many lines at most. */
 export function brief(text: string, most: number, lead = ""): string[] {
   const lines = wrapped(
@@ -70,7 +64,9 @@ export function fixItem(fix: Recipe & { title: string }): string[] {
 export function holdersPart(title: string, all: readonly Holder[], total: number | null, rank: number): Part {
   const rows = all.slice(0, HOLDERS_SHOWN).map((holder) => ({
     ...holder,
-    op: holder.op && (all.some(({ source }) => source) ? endOfPath(holder.op) : shortened(holder.op, 48)),
+    op:
+      holder.op &&
+      (all.some(({ source }) => source) ? endOfPath(holder.op, PATH_SHOWN) : shortened(holder.op, 48)),
   }));
   const [head, ...lines] = holderTable(rows, total);
   return {

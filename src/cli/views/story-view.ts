@@ -31,6 +31,7 @@ export function* pictureView(
     yield* lines.map((line, index) => (lead(index === 0 ? title : "") + line).trimEnd());
   }
   if (hiddenChunks > 0) yield `${lead("")}(and ${plural(hiddenChunks, "other chunk")})`;
+  if (!bins) return;
   const filed = bins.map(({ bin, count, sizes }) => {
     const listed =
       hiddenChunks > 0

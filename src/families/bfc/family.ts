@@ -17,6 +17,9 @@ import { tipsFor } from "./wording/tips.js";
 /** TensorFlow's and JAX's allocator, under the classic rules or with two ends. */
 export const bfc: Family = {
   grain: MIN_CHUNK_SIZE,
+  terms: { inUse: "in use", pool: "pool", chunk: "chunk", region: "region" },
+  hasBins: true,
+  canSuppose: true,
   targetOf: (recorder) => ({
     isHost: isHostTarget(recorder.allocator),
     usualLimit: defaultsOf(targetsOf(recorder)[0]).limit,

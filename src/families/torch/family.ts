@@ -47,6 +47,9 @@ const recipe: Family["recipe"] = (trace, choices, changes): Recipe => {
 /** PyTorch's CUDA caching allocator. It has no limit of its own, so the limit is what the card can give it. */
 export const torch: Family = {
   grain: MIN_BLOCK_SIZE,
+  terms: { inUse: "allocated", pool: "reserved", chunk: "block", region: "segment" },
+  hasBins: false,
+  canSuppose: false,
   targetOf: () => ({ isHost: false, usualLimit: USUAL_LIMIT }),
   resolve,
   // Expandable segments do not depend on addresses.
@@ -56,7 +59,7 @@ export const torch: Family = {
   isLimitTheCard: () => true,
   whatIf: (settings, changes) => ({
     settings: { ...settings, ...changes },
-    controls: ["limit", "regions"],
+    controls: ["limit", "allocConf", "memoryFraction"],
     changed: (more) => ({ ...changes, ...more }),
     searchChoices: {},
   }),

@@ -16,7 +16,7 @@ export function restoreStart(engine: CachingEngine, trace: Trace, start: MidRunS
   const cut = (block: Chunk, size: number): Chunk =>
     size < cache.blocks.size(block) ? cache.split(block, size) : NONE;
   const fill = (list: FreeList, whole: Chunk, region: Extent): void => {
-    cache.countMemory(region.address, region.size);
+    cache.countMemory(whole, region.size);
     let rest = whole;
     for (
       let at = firstIndexWhere(live.length, (each) => Number(live[each].address) >= region.address);

@@ -16,6 +16,7 @@ export const TORCH_SETTINGS: { readonly [Name in keyof TorchSettings]: Setting<T
     inSweep: "varied",
     kind: "text",
     noun: "string",
+    example: "such as max_split_size_mb:128",
     check: parseConf,
     initial: "",
     help: "PyTorch's settings, as in PYTORCH_CUDA_ALLOC_CONF",
@@ -23,6 +24,7 @@ export const TORCH_SETTINGS: { readonly [Name in keyof TorchSettings]: Setting<T
   },
   memoryFraction: {
     key: "memory_fraction",
+    label: "Memory fraction",
     kind: "fraction",
     initial: 1,
     isQuiet: true,

@@ -15,7 +15,7 @@ import { Stacks } from "./stacks.js";
 
 const MAX_SNAPSHOT_BYTES = 2 * GiB;
 const MAX_DEVICES = 1024;
-const RECORDER = { family: "torch", framework: "pytorch" } as const;
+const RECORDER = { family: "torch", framework: "pytorch", hasStacks: true } as const;
 
 /** The pickle of `torch.cuda.memory._dump_snapshot`: each GPU's last pool and, if they were recorded, its events. */
 export const torchSnapshot: Format = {
@@ -119,7 +119,7 @@ function settingsIn(
 function poolOf(segments: readonly Segment[]): Snapshot {
   const chunks = segments
     .toSorted((a, b) => a.address - b.address)
-    .flatMap(({ blocks, use: { stream, isSmall } }) =>
+    .flatMap(({ blocks, use }) =>
       blocks.map(
         ({ address, size, requested, state, op }, at): ChunkView => ({
           address,
@@ -131,8 +131,7 @@ function poolOf(segments: readonly Segment[]): Snapshot {
           step: null,
           actionCount: null,
           freedAtCount: null,
-          stream,
-          isSmall,
+          ...use,
           ...(state === "pending" && { isPending: true }),
         }),
       ),

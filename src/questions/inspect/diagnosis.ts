@@ -44,6 +44,8 @@ export interface TraceReport extends TraceSummary, LeakFinding, Lists {
   settingSources: SettingSources;
   settingsLine: string;
   isAsRecorded: boolean;
+  /** Why no other settings can be tried on it; null if they can. */
+  unreplayable: string | null;
   /** All that limits the trust that the answer deserves; and those of them that change what to do. */
   caveats: string[];
   cautions: readonly string[];
@@ -182,6 +184,7 @@ function traceReportOf(
     settingSources: sources,
     settingsLine: familyOf(trace).describe(settings, sources),
     isAsRecorded: isAsRecorded(trace, choices),
+    unreplayable: trace.unreplayable ?? null,
     caveats: caveats(trace, isAsRecorded(trace, choices)),
     cautions: present([
       ...(trace.cautions ?? []),

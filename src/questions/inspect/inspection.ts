@@ -1,5 +1,6 @@
 import type { PassedOver } from "../../base/passed-over.js";
 import { binTotals } from "../../dump/state.js";
+import { familyOf } from "../../families/families.js";
 import { firstEvents } from "../../model/edit.js";
 import type { Problem, Snapshot } from "../../model/snapshot.js";
 import { playAsRecorded, playSimulated } from "../replay/playback.js";
@@ -66,7 +67,10 @@ function listsOf(snapshot: Snapshot | null, { order, bins, sizeHistory, ...filte
   if (!snapshot) return {};
   const { chunks, complete, source } = snapshot;
   return {
-    bins: (bins || source === "dump") && complete && chunks ? binTotals(chunks) : undefined,
+    bins:
+      (bins || (source === "dump" && familyOf(snapshot).hasBins)) && complete && chunks
+        ? binTotals(chunks)
+        : undefined,
     chunks: order && listChunks(snapshot, order, filter),
     sizeHistory: sizeHistory ? snapshot.history : undefined,
   };

@@ -42,6 +42,7 @@ export interface Report extends Cause, Partial<Place>, Lists {
   remedies?: Remedies;
   notes: string[];
   allocator: string | null;
+  family: Snapshot["family"];
   framework: Framework | "onnxruntime" | null;
   /** The allocator that failed, if it is not BFC. */
   otherAllocator: OtherAllocator | null;
@@ -121,6 +122,7 @@ export function reportOf(
     source: snapshot.source,
     repeats: 0,
     notes: [],
+    family: snapshot.family,
     framework: clues.runtime === "onnxruntime" ? clues.runtime : framework,
     otherAllocator: clues.otherAllocator ?? null,
     tensor: clues.tensor ?? null,

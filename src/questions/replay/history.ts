@@ -1,17 +1,18 @@
-import type { Extent } from "../../base/extents.js";
+import { endOf } from "../../base/extents.js";
 import { startReplay } from "../../families/families.js";
+import type { RegionUse } from "../../model/chunks.js";
 import { FAILED_ALLOC } from "../../model/events.js";
 import type { SettingChoices } from "../../model/family.js";
 import type { Fidelity, StartOptions } from "../../model/replayer.js";
-import type { Trace } from "../../model/trace.js";
+import type { Region, Trace } from "../../model/trace.js";
 import { type Placements, recordedPlacements, simulatedPlacements } from "./placements.js";
 
 /** A region, and the events between which it was mapped. */
-export interface RegionLife {
-  address: number;
-  size: number;
+export interface RegionLife extends Region {
   from: number;
   to: number;
+  /** Whether it is one with a region of its kind that ends at its address. */
+  isJoined: boolean;
 }
 
 /** Entry n of a curve is its value once n events have run. */
@@ -23,8 +24,6 @@ export interface RunHistory {
   curves: Curves;
   /** Null for recorded addresses, which do not show where regions are. */
   regions: RegionLife[] | null;
-  /** The pool's own regions, joined or not, each time that they changed, and how many events had run by then. */
-  layouts: { events: number; regions: Extent[] }[];
   /** For a pool with two ends: the addresses at which its gap starts and ends, as curves. */
   gap: { lowerEnd: Float64Array; upperStart: Float64Array } | null;
   delaysMerging: boolean;
@@ -43,21 +42,32 @@ export function simulatedHistory(
   const regions: RegionLife[] = [];
   const mapped = new Set<RegionLife>();
   const failures: number[] = [];
-  const layouts: RunHistory["layouts"] = [];
   const rescued: { event: number; size: number; requested: number }[] = [];
-  let hasNewLayout = false;
   let now = -1;
+  const add = (region: Omit<RegionLife, "from" | "to">): void => {
+    if (region.size <= 0) return;
+    regions.push({ ...region, from: now, to: trace.events });
+    mapped.add(regions[regions.length - 1]);
+  };
   const observer: StartOptions["observer"] = {
-    onRegionAdded(address, size) {
-      hasNewLayout = true;
-      regions.push({ address, size, from: now, to: trace.events });
-      mapped.add(regions[regions.length - 1]);
+    onRegionAdded(address: number, size: number, isJoined: boolean, list?: Omit<RegionUse, "isExpandable">) {
+      const use = list && {
+        isSmall: list.isSmall,
+        stream: list.stream,
+        pool: list.pool,
+        isExpandable: isJoined,
+      };
+      add({ address, size, isJoined, use });
     },
     onRegionReturned(address, size) {
-      hasNewLayout = true;
+      const end = address + size;
       for (const region of mapped) {
-        if (region.address >= address && region.address < address + size && mapped.delete(region))
-          region.to = now;
+        if (region.address >= end || endOf(region) <= address) continue;
+        mapped.delete(region);
+        region.to = now;
+        // Pages may go from the middle of what was mapped at once.
+        add({ ...region, size: address - region.address });
+        add({ ...region, address: end, size: endOf(region) - end });
       }
     },
   };
@@ -74,9 +84,6 @@ export function simulatedHistory(
     largestFree[event + 1] = replayer.largestFreeChunk;
     now = event + 1;
     if (gap && ends) [gap.lowerEnd[now], gap.upperStart[now]] = [ends.lowerEnd, ends.upperStart];
-    if (hasNewLayout)
-      layouts.push({ events: now, regions: pool.regions.map(({ address, size }) => ({ address, size })) });
-    hasNewLayout = false;
     if (replayer.rescued?.event === event)
       rescued.push({ ...replayer.rescued, requested: replayer.batch.bytes[replayer.index] });
     onEvent(now);
@@ -93,13 +100,25 @@ export function simulatedHistory(
     placements,
     curves: { ...usage, pool: poolBytes, largestFree },
     regions,
-    layouts,
     gap,
     delaysMerging: replayer.delaysMerging,
     rescues: rescued.map(({ event }) => event),
     failures,
     fidelity: replayer.fidelity,
   };
+}
+
+/** The pool's regions once so many events have run, by address. */
+export function regionsAt(lives: readonly RegionLife[], events: number): Region[] {
+  const regions: Region[] = [];
+  const mapped = lives.filter(({ from, to }) => from < events && to >= events);
+  for (const { address, size, use, isJoined } of mapped.sort((a, b) => a.address - b.address)) {
+    const below = regions.at(-1);
+    if (isJoined && below && endOf(below) === address && below.use?.isExpandable === use?.isExpandable)
+      regions[regions.length - 1] = { ...below, size: below.size + size };
+    else regions.push({ address, size, use });
+  }
+  return regions;
 }
 
 export function recordedHistory(trace: Trace): RunHistory {
@@ -115,7 +134,6 @@ export function recordedHistory(trace: Trace): RunHistory {
     placements,
     curves: { ...usageCurves(placements), pool: null, largestFree: null },
     regions: null,
-    layouts: [],
     gap: null,
     delaysMerging: false,
     rescues: [],

@@ -2,7 +2,7 @@ import { roundUpTo } from "../../base/units.js";
 import { familyOf } from "../../families/families.js";
 import type { ChunkView } from "../../model/chunks.js";
 import { checkFitsInMemory } from "../../model/edit.js";
-import { ALLOC, type EventBatch, FREE } from "../../model/events.js";
+import { ALLOC, type EventBatch, FREE, RETIRE } from "../../model/events.js";
 import { OLDER_THAN_TRACE, UNKNOWN_STRETCH, UNKNOWN_STRETCH_LABEL } from "../../model/origin.js";
 import type { Replayer } from "../../model/replayer.js";
 import type { Trace } from "../../model/trace.js";
@@ -16,6 +16,10 @@ export class Placements {
   /** The index of the event that made it, and of the one that freed it; the trace's length if none did. */
   readonly start: Int32Array;
   readonly end: Int32Array;
+  /** For one that another stream kept pending: the event at which the program let go of it. */
+  readonly retired = new Map<number, number>();
+  /** Who asked for one that is older than the trace, where the recording knows. */
+  readonly olderOps = new Map<number, string>();
   /** NaN where the recording gives none. */
   readonly address: Float64Array;
   readonly size: Float64Array;
@@ -24,14 +28,16 @@ export class Placements {
   readonly step: Int32Array;
   readonly shape: Int32Array;
   readonly dataType: Int32Array;
-  /** The placement that each event makes or frees; -1 for any other event. */
+  /** The placement that each event makes or lets go of; -1 for any other event. */
   readonly ofEvent: Int32Array;
   /** Bytes in use from before the trace that have no placement. */
   unknownBytes = 0;
   private readonly bySlot: number[] = [];
+  private readonly olderOpsBySlot: Map<number | null, string | undefined>;
 
   constructor(trace: Trace, olderBlocks: number) {
     checkFitsInMemory(trace);
+    this.olderOpsBySlot = new Map(trace.start?.blocks.map(({ slot, op }) => [slot, op]));
     let capacity = olderBlocks;
     for (const { kind, length } of trace.batches()) {
       for (let index = 0; index < length; index++) if (kind[index] === ALLOC) capacity++;
@@ -55,15 +61,20 @@ export class Placements {
     const placement = this.add(BEFORE_TRACE, address, size, requested);
     this.op[placement] = op;
     if (slot !== null) this.bySlot[slot] = placement;
+    const name = this.olderOpsBySlot.get(slot);
+    if (name) this.olderOps.set(placement, name);
   }
 
   /** Follows one event. A size of 0 stands for a request that got no memory. */
   follow(event: number, batch: EventBatch, index: number, address: number, size: number): void {
     const slot = batch.slot[index];
-    if (batch.kind[index] === FREE) {
+    if (batch.kind[index] === FREE || batch.kind[index] === RETIRE) {
       const placement = this.bySlot[slot] ?? -1;
+      if (placement < 0) return;
+      if (batch.kind[index] === FREE) this.end[placement] = event;
+      if (this.retired.has(placement)) return;
       this.ofEvent[event] = placement;
-      if (placement >= 0) this.end[placement] = event;
+      if (batch.kind[index] === RETIRE) this.retired.set(placement, event);
     } else if (batch.kind[index] === ALLOC) {
       const placement = size === 0 ? -1 : this.add(event, address, size, batch.bytes[index]);
       this.ofEvent[event] = this.bySlot[slot] = placement;
@@ -123,10 +134,13 @@ export function simulatedPlacements(
   for (const { slot, address, size, requested, op } of older)
     placements.addOlder(slot, address, size, requested, op);
   for (let event = 0; event < trace.events; event++) {
+    const inUse = replayer.bytesInUse;
     replayer.run(event + 1);
     const { batch, index } = replayer;
     const extent = batch.kind[index] === ALLOC ? replayer.extentOf(batch.slot[index]) : null;
-    placements.follow(event, batch, index, extent?.address ?? Number.NaN, extent?.size ?? 0);
+    // An allocator that knows of no pending memory passes over such an event.
+    if (batch.kind[index] !== RETIRE || replayer.bytesInUse < inUse)
+      placements.follow(event, batch, index, extent?.address ?? Number.NaN, extent?.size ?? 0);
     afterEvent?.(event);
   }
   return placements;
@@ -147,7 +161,7 @@ export function placementView(
     op: isOlder
       ? placements.op[placement] === UNKNOWN_STRETCH_LABEL
         ? UNKNOWN_STRETCH
-        : OLDER_THAN_TRACE
+        : (placements.olderOps.get(placement) ?? OLDER_THAN_TRACE)
       : (labels.text(placements.op[placement]) ?? null),
     step: labels.step(placements.step[placement]) ?? null,
     stepOrder: placements.step[placement],

@@ -1,13 +1,13 @@
 import { firstIndexWhere } from "../../base/arrays.js";
 import { tileRegion } from "../../base/extents.js";
 import { tagEnds } from "../../dump/state.js";
-import { resolveSettings, startReplay } from "../../families/families.js";
+import { chosenFamily, resolveSettings, startReplay } from "../../families/families.js";
 import type { ChunkView } from "../../model/chunks.js";
 import type { ResolvedSettings, SettingChoices } from "../../model/family.js";
 import type { Failure } from "../../model/replayer.js";
 import { BLANK_SNAPSHOT, liveBytes, type Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
-import { type RunHistory, recordedHistory, simulatedHistory } from "./history.js";
+import { type RunHistory, recordedHistory, regionsAt, simulatedHistory } from "./history.js";
 import { placementView } from "./placements.js";
 
 /** One run of a trace, simulated or as recorded, which can show any of its moments. */
@@ -22,6 +22,10 @@ export class Playback {
     this.choices = choices;
     this.data = data;
     this.resolved = resolveSettings(trace, choices);
+  }
+
+  get family(): Trace["family"] {
+    return chosenFamily(this.choices, this.trace.family);
   }
 
   get isSimulated(): boolean {
@@ -43,28 +47,31 @@ export class Playback {
     const snapshot = replayer.snapshot(hasFailed ? last : undefined);
     const known = new Map(this.liveChunks(events).map((chunk) => [chunk.address, chunk]));
     const chunks = snapshot.chunks?.map((chunk) => ({
-      ...((chunk.inUse && known.get(chunk.address)) || chunk),
+      ...chunk,
+      ...(chunk.inUse && known.get(chunk.address)),
       startsRegion: chunk.startsRegion,
-      ...(chunk.tag && { tag: chunk.tag }),
     }));
-    return { ...snapshot, chunks: chunks ?? null, framework: this.trace.framework, lastAction: events };
+    const { framework, hasStacks } = this.trace;
+    return { ...snapshot, chunks: chunks ?? null, framework, hasStacks, lastAction: events };
   }
 
   private liveChunks(events: number): ChunkView[] {
     const { placements } = this.data;
     const { address } = placements;
     const live = placements.liveAfter(events).sort((a, b) => address[a] - address[b]);
-    return live.map((placement) => placementView(placements, this.trace, placement));
+    return live.map((placement) => {
+      const chunk = placementView(placements, this.trace, placement);
+      if ((placements.retired.get(placement) ?? events) < events) chunk.isPending = true;
+      return chunk;
+    });
   }
 
   private fromPlacements(events: number): Snapshot {
-    const { curves, layouts, placements, gap } = this.data;
+    const { curves, regions, placements, gap } = this.data;
     const live = this.liveChunks(events);
-    const { regions = [] } =
-      layouts[firstIndexWhere(layouts.length, (at) => layouts[at].events > events) - 1] ?? {};
-    const tiled = regions.flatMap((region) =>
+    const tiled = regionsAt(regions ?? [], events).flatMap((region) =>
       Array.from(tileRegion(region, live), ({ address, size, live: chunk }) =>
-        Object.assign(chunk ?? { ...FREE_CHUNK, address, size }, {
+        Object.assign(chunk ?? { ...FREE_CHUNK, address, size }, region.use, {
           startsRegion: address === region.address,
         }),
       ),
@@ -74,6 +81,8 @@ export class Playback {
       ...BLANK_SNAPSHOT,
       isTwoEnded: gap !== null,
       source: "simulation",
+      family: this.family,
+      hasStacks: this.trace.hasStacks,
       allocator: this.trace.allocator,
       chunks: this.isSimulated ? tiled : live,
       complete: this.isSimulated,

@@ -131,6 +131,11 @@ export function checkGiven({ sightings, traces, remarks, snapshotCount }: Eviden
   }
   if (sightings.length === 0 && given.request !== undefined)
     throw badOption("a request is for a dump or a report, and there is none");
+  const isFixed = sightings.some((each) => !familyOf(each.snapshot ?? each.report).canSuppose);
+  if (isFixed && (given.request ?? (traces.length === 0 && given.limit)))
+    throw badOption(
+      `this allocator's state alone does not tell what another ${given.request ? "request" : "limit"} would do; record the job, and replay it`,
+    );
   if (traces.length > 0) return;
   const unused = namesIn(given).find((name) => name !== "limit");
   if (unused)

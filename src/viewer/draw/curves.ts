@@ -1,14 +1,15 @@
+import type { Terms } from "../../model/family.js";
 import type { Curves } from "../../questions/replay/history.js";
 import type { RunPicture } from "../worker/run-picture.js";
 import { drawAxes, drawMarks, type Plot, xOf, yOf } from "./axes.js";
 import { OTHER } from "./palette.js";
 
 /** In the order in which they are drawn, the last on top. */
-export const CURVES: { name: keyof Curves; label: string; colour: number }[] = [
-  { name: "pool", label: "pool", colour: OTHER },
-  { name: "largestFree", label: "largest free chunk", colour: 2 },
-  { name: "requested", label: "requested", colour: 1 },
-  { name: "inUse", label: "in use", colour: 0 },
+export const CURVES: { name: keyof Curves; label(terms: Terms): string; colour: number }[] = [
+  { name: "pool", label: ({ pool }) => pool, colour: OTHER },
+  { name: "largestFree", label: ({ chunk }) => `largest free ${chunk}`, colour: 2 },
+  { name: "requested", label: () => "requested", colour: 1 },
+  { name: "inUse", label: ({ inUse }) => inUse, colour: 0 },
 ];
 
 const BLOCK = 32;

@@ -1,10 +1,9 @@
 import { firstIndexWhere } from "../../base/arrays.js";
 import { formatBytes } from "../../base/units.js";
-import { CHUNK_KIND, type PoolPicture } from "../worker/moment-view.js";
+import { CHUNK_KIND, type PoolPicture } from "../worker/pool-picture.js";
 import type { Palette } from "./palette.js";
-import { DIMMED, UNKNOWN } from "./palette.js";
+import { DIMMED, OTHER, UNKNOWN } from "./palette.js";
 
-export const POOL_ROWS = 8;
 export const POOL_ROW_HEIGHT = 24;
 const GAP = 5;
 const LEFT = 66;
@@ -13,6 +12,8 @@ export const FILLS: Record<number, number> = {
   [CHUNK_KIND.unknown]: UNKNOWN,
   [CHUNK_KIND.upperEnd]: 2,
   [CHUNK_KIND.gap]: DIMMED,
+  [CHUNK_KIND.pending]: 1,
+  [CHUNK_KIND.hole]: OTHER,
 };
 
 /** The pool as one long strip, folded into rows like a page of text. */
@@ -22,13 +23,13 @@ export function drawPool(
   picture: PoolPicture,
   palette: Palette,
 ): void {
-  const { offset, requested, kind, regionOffsets } = picture;
+  const { rows, offset, requested, kind, regionOffsets } = picture;
   const width = canvasWidth - LEFT - 1;
   const total = offset[kind.length];
-  const scale = (width * POOL_ROWS) / total;
+  const scale = (width * rows) / total;
   const strip = (from: number, to: number, colour: string, inset = 0): void => {
     context.fillStyle = colour;
-    for (let row = Math.floor(from / width); row < POOL_ROWS && row * width < to; row++) {
+    for (let row = Math.floor(from / width); row < rows && row * width < to; row++) {
       const x = Math.max(0, from - row * width);
       context.fillRect(
         LEFT + x,
@@ -45,14 +46,10 @@ export function drawPool(
     strokeStyle: palette.grid,
     lineWidth: 1,
   });
-  strip(0, width * POOL_ROWS, palette.free);
-  for (let row = 0; row < POOL_ROWS; row++) {
+  strip(0, width * rows, palette.free);
+  for (let row = 0; row < rows; row++) {
     context.fillStyle = palette.text;
-    context.fillText(
-      formatBytes(Math.round((total * row) / POOL_ROWS)),
-      LEFT - 8,
-      (row + 0.5) * POOL_ROW_HEIGHT,
-    );
+    context.fillText(formatBytes(Math.round((total * row) / rows)), LEFT - 8, (row + 0.5) * POOL_ROW_HEIGHT);
     context.strokeRect(LEFT - 0.5, row * POOL_ROW_HEIGHT + 2.5, width + 1, POOL_ROW_HEIGHT - GAP + 1);
   }
 
@@ -75,10 +72,15 @@ export function drawPool(
 }
 
 /** The index of the chunk under a point; -1 if there is none. */
-export function chunkAt(canvasWidth: number, { offset, kind }: PoolPicture, x: number, y: number): number {
+export function chunkAt(
+  canvasWidth: number,
+  { rows, offset, kind }: PoolPicture,
+  x: number,
+  y: number,
+): number {
   const width = canvasWidth - LEFT - 1;
   if (x < LEFT || x > LEFT + width) return -1;
-  const bytes = ((Math.floor(y / POOL_ROW_HEIGHT) + (x - LEFT) / width) / POOL_ROWS) * offset[kind.length];
+  const bytes = ((Math.floor(y / POOL_ROW_HEIGHT) + (x - LEFT) / width) / rows) * offset[kind.length];
   const index = firstIndexWhere(kind.length, (at) => offset[at + 1] > bytes);
   return index < kind.length ? index : -1;
 }
@@ -86,9 +88,9 @@ export function chunkAt(canvasWidth: number, { offset, kind }: PoolPicture, x: n
 /** The middle of a chunk. */
 export function pointOf(
   canvasWidth: number,
-  { offset, kind }: PoolPicture,
+  { rows, offset, kind }: PoolPicture,
   index: number,
 ): { x: number; y: number } {
-  const rows = (POOL_ROWS * (offset[index] + offset[index + 1])) / 2 / offset[kind.length];
-  return { x: LEFT + (rows % 1) * (canvasWidth - LEFT - 1), y: (Math.floor(rows) + 0.5) * POOL_ROW_HEIGHT };
+  const row = (rows * (offset[index] + offset[index + 1])) / 2 / offset[kind.length];
+  return { x: LEFT + (row % 1) * (canvasWidth - LEFT - 1), y: (Math.floor(row) + 0.5) * POOL_ROW_HEIGHT };
 }

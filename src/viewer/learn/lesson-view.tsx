@@ -62,6 +62,7 @@ export function LessonView({ lesson }: { lesson: Lesson }): JSX.Element {
   // The first lesson has taught only bins, and merging comes in the fourth.
   const question =
     step &&
+    part.isBfc &&
     questionsAbout(step).find(({ kind }) =>
       number === 0 ? kind === "bin" : kind !== "merge" || (number >= 3 && lesson.name !== "streams"),
     );
@@ -86,15 +87,17 @@ export function LessonView({ lesson }: { lesson: Lesson }): JSX.Element {
         </Action>
         <button type="button" class="primary" onClick={next}>
           {isDone
-            ? `Done. On to ${following ? following.title.toLowerCase().replace("memorydump", "MemoryDump") : "the playground"}`
+            ? `Done. On to ${following ? following.title.toLowerCase().replace("memorydump", "MemoryDump").replace("pytorch", "PyTorch") : "the playground"}`
             : "Next"}
         </button>
-        <button
-          type="button"
-          onClick={() => replaceScenario(part.scenario.operations, settingsText(part.scenario.settings))}
-        >
-          Try it in the playground
-        </button>
+        {part.isBfc && (
+          <button
+            type="button"
+            onClick={() => replaceScenario(part.scenario.operations, settingsText(part.scenario.settings))}
+          >
+            Try it in the playground
+          </button>
+        )}
       </div>
       {step && <Decisions step={step} told={told} />}
       {step && question && told === 0 && (

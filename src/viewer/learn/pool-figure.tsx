@@ -49,7 +49,7 @@ export function PoolFigure({
       ))}
       <figcaption>
         {hiddenChunks > 0 && <span class="note">and {plural(hiddenChunks, "other chunk")}</span>}
-        {bins.map(({ bin, count, sizes }) => (
+        {bins?.map(({ bin, count, sizes }) => (
           <span key={bin} class="bin" title={`from ${exactSize(binStart(bin))}`}>
             <b>Bin {bin}:</b>{" "}
             {hiddenChunks > 0
@@ -57,7 +57,7 @@ export function PoolFigure({
               : sizes.map((size) => exactSize(size, "")).join(" · ") + (count > sizes.length ? " …" : "")}
           </span>
         ))}
-        {bins.length === 0 && <span class="bin note">All bins are empty</span>}
+        {bins?.length === 0 && <span class="bin note">All bins are empty</span>}
       </figcaption>
     </figure>
   );

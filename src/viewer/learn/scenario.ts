@@ -5,7 +5,7 @@ import type { Settings } from "../../families/settings.js";
 import { dumpExhibit } from "../../teach/exhibits.js";
 import { type Step, storyOfOperations } from "../../teach/narrate.js";
 import { soundOperations } from "../../teach/operations.js";
-import { type Picture, pictureOf } from "../../teach/picture.js";
+import type { Picture } from "../../teach/picture.js";
 import { navigate, only, setView, type View, view } from "../shell/fragment.js";
 import { settingsOfText } from "../shell/settings-text.js";
 
@@ -80,7 +80,7 @@ export function playScenario(text: string, settingsInLink: string): Played {
 function play(text: string, given: Partial<Settings>): Played {
   const { operations, problem } = soundOperations(text, withDefaults(given));
   const { story, events, settings } = storyOfOperations(operations.join(" "), withDefaults(given), Infinity);
-  const empty = pictureOf(story.simulation, null);
+  const empty = story.picture();
   const dumps = [dumpExhibit(story.simulation)];
   const steps = Array.from({ length: events }, (_, event) => {
     const step = story.tell(event);

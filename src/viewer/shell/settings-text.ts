@@ -4,7 +4,7 @@ import { TraceHeader } from "../../formats/rows/header.js";
 /** Settings in a link, under the keys that the trace CSV gives them: `limit:16384,growth:true`. */
 export function settingsText(settings: Partial<Settings>): string {
   return SETTING_NAMES.flatMap((name) =>
-    settings[name] == null ? [] : `${SETTINGS[name].key}:${settings[name]}`,
+    settings[name] == null ? [] : `${SETTINGS[name].key}:${encodeURIComponent(settings[name])}`,
   ).join(",");
 }
 
@@ -12,7 +12,8 @@ export function settingsText(settings: Partial<Settings>): string {
 export function settingsOfText(text: string): Partial<Settings> | null {
   const header = new TraceHeader();
   try {
-    for (const [key, value = ""] of text.split(",").map((pair) => pair.split(":"))) header.set(key, value);
+    for (const [key, value = ""] of text.split(",").map((pair) => pair.split(":")))
+      header.set(key, decodeURIComponent(value));
     return header.settings;
   } catch {
     return null;

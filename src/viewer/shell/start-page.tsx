@@ -25,9 +25,9 @@ export function StartPage(): JSX.Element {
       <section class="card start">
         <h2>See where the memory went</h2>
         <p class="prose">
-          Drop a file anywhere on this page: an out-of-memory error or log, a MemoryDump, a profile
-          (*.xplane.pb) or its folder, or a trace. Drop a profile together with its log to see the failure
-          too. Nothing leaves this computer.
+          Drop a file anywhere on this page: an out-of-memory error or log, a MemoryDump, a PyTorch snapshot,
+          a profile (*.xplane.pb), the folder that record wrote, or a trace. Drop a profile together with its
+          log to see the failure too. Nothing leaves this computer.
         </p>
         <form
           onSubmit={(event) => {
@@ -39,7 +39,7 @@ export function StartPage(): JSX.Element {
             name="log"
             rows={5}
             aria-label="A log"
-            placeholder="Or paste the error or the log: ResourceExhaustedError: OOM when allocating tensor…"
+            placeholder="Or paste the error or the log: CUDA out of memory… or ResourceExhaustedError…"
           />
           <div class="controls">
             <button type="submit" class="primary">

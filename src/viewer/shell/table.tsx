@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { present } from "../../base/arrays.js";
 import { formatBytes, formatCount } from "../../base/units.js";
+import { endOfPath } from "../../model/origin.js";
 import { byLine, insideTitle } from "../../questions/holders/inside.js";
 import type { Holder } from "../../questions/holders/tally.js";
 
@@ -52,11 +53,16 @@ export function Table({ label, head, rows, most = Infinity }: TableProps): JSX.E
 }
 
 const VALUES_SHOWN = 12;
+const PATH_SHOWN = 60;
 
 export function holderCells(holder: Holder): ComponentChildren[] {
   const { op, size, source, pass, shapes = [], chunks, bytes, inside } = holder;
   const name = size === null ? (op ?? (source ? "" : "(no name)")) : formatBytes(size);
-  const text = present([source, pass, name, shapes[0]]).join(" ");
+  const text = (
+    <span title={op ?? undefined}>
+      {present([source, pass, source ? endOfPath(name, PATH_SHOWN) : name, shapes[0]]).join(" ")}
+    </span>
+  );
   const cell = inside?.length ? (
     <details>
       <summary>{text}</summary>

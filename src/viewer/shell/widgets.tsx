@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX, RefObject } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../base/errors.js";
-import { formatBytes, parseSize } from "../../base/units.js";
+import { formatBytes, MiB, parseSize } from "../../base/units.js";
 import { SETTINGS, type SettingName, type Settings } from "../../families/settings.js";
 
 export interface Size {
@@ -108,6 +108,19 @@ export function SettingField(props: {
   ];
   if (setting.kind === "size")
     return <SizeField key={props.edition} label={label} value={value} onChange={onChange} />;
+  if (setting.kind === "text")
+    return (
+      <TextField
+        key={props.edition}
+        label={label}
+        value={value}
+        example={setting.example}
+        onCommit={(text) => {
+          setting.check(text);
+          onChange(text);
+        }}
+      />
+    );
   if (setting.kind === "switch") return <Check label={label} checked={value} onChange={onChange} />;
   return setting.kind === "choice" ? (
     <label>
@@ -142,15 +155,36 @@ export function SizeField(props: {
   onClear?(): void;
 }): JSX.Element {
   const { value } = props;
+  return (
+    <TextField
+      label={props.label}
+      value={value === undefined ? "" : exactText(value)}
+      example="16 GiB"
+      onCommit={(text) =>
+        props.onClear && text.trim() === "" ? props.onClear() : props.onChange(parseSize(text))
+      }
+    />
+  );
+}
+
+function exactText(bytes: number): string {
+  if (parseSize(formatBytes(bytes)) === bytes) return formatBytes(bytes);
+  return bytes % MiB === 0 ? `${bytes / MiB} MiB` : `${bytes} B`;
+}
+
+/** Text that `onCommit` throws on stays in the field, beside the error. */
+function TextField(props: {
+  label: string;
+  value: string;
+  example: string;
+  onCommit(text: string): void;
+}): JSX.Element {
   const [draft, setDraft] = useState<{ text: string; error: string | null } | null>(null);
-  useLayoutEffect(() => setDraft(null), [value]);
-  const shown =
-    value === undefined ? "" : parseSize(formatBytes(value)) === value ? formatBytes(value) : `${value} B`;
+  useLayoutEffect(() => setDraft(null), [props.value]);
   const commit = (text: string): void => {
     try {
       setDraft(null);
-      if (props.onClear && text.trim() === "") props.onClear();
-      else props.onChange(parseSize(text));
+      props.onCommit(text);
     } catch (error) {
       setDraft({ text, error: messageOf(error) });
     }
@@ -160,9 +194,9 @@ export function SizeField(props: {
       <label>
         {props.label}
         <input
-          size={13}
-          placeholder="16 GiB"
-          value={draft?.text ?? shown}
+          size={Math.max(13, props.example.length)}
+          placeholder={props.example}
+          value={draft?.text ?? props.value}
           aria-invalid={Boolean(draft?.error)}
           onInput={(event) => setDraft({ text: event.currentTarget.value, error: null })}
           onChange={(event) => commit(event.currentTarget.value)}

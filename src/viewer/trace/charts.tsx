@@ -196,7 +196,7 @@ export function Charts(props: ChartsProps): JSX.Element {
           return (
             most !== null && (
               <Swatch key={curve} kind="line" colour={palette.value.fills[fill]}>
-                {label}
+                {label(run.terms)}
                 {most > ceiling && ` (up to ${formatBytes(most)}, above the chart)`}
               </Swatch>
             )

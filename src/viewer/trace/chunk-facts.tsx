@@ -1,28 +1,33 @@
 import type { JSX } from "preact";
-import { formatAddress, formatBytes, formatCount } from "../../base/units.js";
-import type { ChunkView } from "../../model/chunks.js";
+import { capitalized, formatAddress, formatBytes, formatCount } from "../../base/units.js";
 import { stepText } from "../../model/chunks.js";
 import { bytesOrNull, Facts } from "../shell/widgets.js";
+import type { ShownChunk } from "../worker/moment-view.js";
 
 export function ChunkFacts({
   chunk,
   lifetime = null,
 }: {
-  chunk: ChunkView;
+  chunk: ShownChunk;
   lifetime?: string | null;
 }): JSX.Element {
-  const { inUse, op, shape, dataType, size, requestedSize, address, tag } = chunk;
+  const { inUse, op, shape, dataType, size, requestedSize, address, tag, frames, terms } = chunk;
   const padding = inUse && requestedSize !== null && requestedSize < size ? size - requestedSize : null;
   return (
     <>
       <strong>
-        {inUse ? (op ?? "In use") : tag === "central_gap" ? "The gap between the ends" : "Free"}
+        {inUse
+          ? (frames.at(-1) ?? op ?? capitalized(terms.inUse))
+          : tag === "central_gap"
+            ? "The gap between the ends"
+            : "Free"}
       </strong>
       <Facts
         rows={[
           ["Tensor", `${dataType ?? ""}${shape ?? ""}` || null],
           ["Requested", inUse && requestedSize !== null ? `${formatCount(requestedSize)} bytes` : null],
-          ["Chunk", formatBytes(size)],
+          [capitalized(terms.chunk), formatBytes(size)],
+          ["State", chunk.isPending ? "freed, but another stream uses it" : null],
           ["Padding", bytesOrNull(padding)],
           ["Address", formatAddress(address)],
           ["End", tag && tag !== "central_gap" ? tag : null],
@@ -31,6 +36,18 @@ export function ChunkFacts({
         ]}
       />
     </>
+  );
+}
+
+export function Stack({ chunk: { frames } }: { chunk: ShownChunk }): JSX.Element | null {
+  return frames.length < 2 ? null : (
+    <ol class="stack" aria-label="Stack, outermost first">
+      {frames.map((frame, depth) => (
+        <li key={depth} style={{ paddingLeft: `${depth / 2}em` }}>
+          <code>{frame}</code>
+        </li>
+      ))}
+    </ol>
   );
 }
 

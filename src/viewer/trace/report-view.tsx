@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { messageOf } from "../../base/errors.js";
+import { familyOf } from "../../families/families.js";
 import type { Report } from "../../questions/inspect/report.js";
 import { answerOfReport } from "../../questions/inspect/wording/answer.js";
 import type { Given } from "../../questions/run/evidence.js";
@@ -22,7 +23,8 @@ export function ReportView({ client, index, finding, given }: ReportViewProps): 
   const [request, limit] = (["request", "limit"] as const).map(
     (key) => countIn(view.value[key], Number.MAX_SAFE_INTEGER, 0) || undefined,
   );
-  const takesFigures = finding.source === "dump" || finding.verdict === "unknown";
+  const takesFigures =
+    familyOf(finding).canSuppose && (finding.source === "dump" || finding.verdict === "unknown");
   const typed =
     takesFigures && (request ?? limit)
       ? { request: request ?? given.request, limit: limit ?? given.limit }
@@ -74,7 +76,7 @@ function ReportedPool({
   index: number;
   moment: MomentView;
 }): JSX.Element | null {
-  if (moment.picture.kind.length === 0 && !moment.report?.bar && moment.holders.length === 0) return null;
+  if (moment.pictures.length === 0 && !moment.report?.bar && moment.holders.length === 0) return null;
   const save = (): Promise<void> =>
     client.call("dumpOfReport", index).then((bytes) => download("memory-dump.pb", bytes), showProblem);
   return (

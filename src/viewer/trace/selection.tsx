@@ -7,7 +7,7 @@ import { InsideTable } from "../shell/table.js";
 import { type Client, useAnswer } from "../shell/worker-client.js";
 import type { RunPicture } from "../worker/run-picture.js";
 import type { RunName } from "../worker/session.js";
-import { ChunkFacts } from "./chunk-facts.js";
+import { ChunkFacts, Stack } from "./chunk-facts.js";
 import { panned } from "./spans.js";
 
 /** The allocation after or before the chosen one, among those that a search found or else all. With none chosen, it starts at the moment on show. */
@@ -50,7 +50,7 @@ export function AllocationFacts({
   return chunk && <ChunkFacts chunk={chunk} lifetime={lifetime} />;
 }
 
-/** Opens a program's temporary buffer. */
+/** Opens a program's temporary buffer, or a stack. */
 export function AllocationInside({
   client,
   name,
@@ -58,7 +58,8 @@ export function AllocationInside({
   placement,
 }: Parameters<typeof AllocationFacts>[0]): JSX.Element | null {
   const holder = useAnswer(() => client.call("inside", name, placement), [run, placement]);
-  return holder && <InsideTable holder={holder} />;
+  const chunk = useAnswer(() => client.call("allocation", name, placement), [run, placement]);
+  return holder ? <InsideTable holder={holder} /> : chunk && <Stack chunk={chunk} />;
 }
 
 export function Outline({

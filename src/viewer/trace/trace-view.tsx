@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { formatAddress, plural } from "../../base/units.js";
+import { capitalized, formatAddress, plural } from "../../base/units.js";
 import { familyOf, reconciledChanges } from "../../families/families.js";
 import type { SettingChoices } from "../../model/family.js";
 import type { TraceReport } from "../../questions/inspect/diagnosis.js";
@@ -80,14 +80,20 @@ export function TraceView({
         peakDemandAt={peakDemandEvent}
         addresses={hasAddresses ? addresses : null}
       />
-      <WhatIf
-        trace={{ source, index, events: run.events }}
-        choices={choices}
-        isChanged={changes !== null}
-        form={familyOf(finding).whatIf(finding.settings, changes ?? {})}
-        outcome={changes && (whatIf?.[1] ?? null)}
-        onChange={(next) => setView({ whatif: next && settingsText(next), run: next && "whatIf" })}
-      />
+      {finding.unreplayable ? (
+        <section class="card" aria-label="What if">
+          <p>No other settings can be tried. {finding.unreplayable}</p>
+        </section>
+      ) : (
+        <WhatIf
+          trace={{ source, index, events: run.events }}
+          choices={choices}
+          isChanged={changes !== null}
+          form={familyOf(finding).whatIf(finding.settings, changes ?? {})}
+          outcome={changes && (whatIf?.[1] ?? null)}
+          onChange={(next) => setView({ whatif: next && settingsText(next), run: next && "whatIf" })}
+        />
+      )}
       <Moment client={client} name={active} run={run} at={at} isPeakOfDemand={at === peakDemandEvent} />
       <DemandCard finding={finding} />
       <CompareCard client={client} index={index} traces={traces} files={files} />
@@ -126,9 +132,15 @@ function Moment({ client, name, run, at, isPeakOfDemand }: MomentProps): JSX.Ele
         </h2>
         {run.isSimulated ? (
           <div class="controls">
-            <Action aria-pressed={isExplaining} isOff={at === 0} onClick={() => setExplaining(!isExplaining)}>
-              Explain this event
-            </Action>
+            {run.canBeTold && (
+              <Action
+                aria-pressed={isExplaining}
+                isOff={at === 0}
+                onClick={() => setExplaining(!isExplaining)}
+              >
+                Explain this event
+              </Action>
+            )}
             <button type="button" onClick={save}>
               Download dump
             </button>
@@ -147,9 +159,10 @@ function Moment({ client, name, run, at, isPeakOfDemand }: MomentProps): JSX.Ele
       {step && <StepTeller key={step.event} step={step} where={formatAddress} />}
       <Facts
         rows={[
-          ["In use", bytesOrNull(moment.bytesInUse)],
-          ["Pool", bytesOrNull(moment.poolBytes)],
-          ["Largest free chunk", bytesOrNull(moment.largestFreeChunk)],
+          [capitalized(moment.terms.inUse), bytesOrNull(moment.bytesInUse)],
+          ["Pending", bytesOrNull(moment.pendingBytes || null)],
+          [capitalized(moment.terms.pool), bytesOrNull(moment.poolBytes)],
+          [`Largest free ${moment.terms.chunk}`, bytesOrNull(moment.largestFreeChunk)],
         ]}
       />
       {panel}

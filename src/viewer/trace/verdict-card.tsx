@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { present } from "../../base/arrays.js";
-import { formatBytes, formatCount } from "../../base/units.js";
+import { capitalized, formatBytes, formatCount } from "../../base/units.js";
+import { familyOf } from "../../families/families.js";
 import { type Tip, UNTESTED_TIPS } from "../../model/cause.js";
 import { blocksOf, type Recipe } from "../../model/family.js";
 import type { Fidelity } from "../../model/replayer.js";
@@ -74,12 +75,13 @@ export function VerdictCard({ answer, report, trace, fidelity, children }: Verdi
 }
 
 function reportFacts(report: Report): [string, string | null][] {
+  const { terms } = familyOf(report);
   return [
     ["Request", figureText(report.requestedBytes, report.requestedBytesRange)],
-    ["Largest free chunk", bytesOrNull(report.largestFreeChunk)],
+    [`Largest free ${terms.chunk}`, bytesOrNull(report.largestFreeChunk)],
     ["Free", bytesOrNull(report.freeBytes)],
-    ["In use", figureText(report.bytesInUse, report.bytesInUseRange)],
-    ["Pool", figureText(report.poolBytes, report.poolBytesRange)],
+    [capitalized(terms.inUse), figureText(report.bytesInUse, report.bytesInUseRange)],
+    [capitalized(terms.pool), figureText(report.poolBytes, report.poolBytesRange)],
     ["Limit", figureText(report.limit, report.limitRange)],
   ];
 }
@@ -87,7 +89,10 @@ function reportFacts(report: Report): [string, string | null][] {
 function traceFacts(trace: TraceReport): [string, string | null][] {
   return [
     ["Recorded peak in use", trace.hasChunkSizes ? formatBytes(trace.peakBytesInUse) : null],
-    ["Limit", formatBytes(trace.settings.limit)],
+    [
+      trace.settingSources.limit === "default" ? "Limit, if none is given" : "Limit",
+      formatBytes(trace.settings.limit),
+    ],
     ["In use at the start", trace.startsMidRun ? formatBytes(trace.bytesInUseAtStart) : null],
     ["Peak before the trace", bytesOrNull(trace.peakBeforeTrace)],
     ["Events", formatCount(trace.events)],

@@ -1,30 +1,26 @@
+import { sumOf } from "../../base/arrays.js";
 import { binTotals } from "../../dump/state.js";
+import { familyOf } from "../../families/families.js";
 import { type BinTotals, type ChunkView, largestFreeChunk } from "../../model/chunks.js";
-import { UNKNOWN_STRETCH } from "../../model/origin.js";
+import type { Terms } from "../../model/family.js";
+import { framesOf } from "../../model/origin.js";
+import type { Recorder } from "../../model/recorder.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { type Holder, holdersOf } from "../../questions/holders/tally.js";
 import type { Report } from "../../questions/inspect/report.js";
 import { addressesInTheWay } from "../../questions/inspect/wording/report.js";
+import { type PoolPicture, picturesOf } from "./pool-picture.js";
 
 const HOLDERS_SENT = 500;
 
-export const CHUNK_KIND = { free: 0, inUse: 1, inTheWay: 2, unknown: 3, upperEnd: 4, gap: 5 } as const;
-
-/** Every chunk of a pool laid end to end, in columns. */
-export interface PoolPicture {
-  /** One longer than the others: the last entry is the total. */
-  offset: Float64Array;
-  requested: Float64Array;
-  kind: Uint8Array;
-  regionOffsets: number[];
-}
-
 /** What the page shows of one moment. */
 export interface MomentView {
-  picture: PoolPicture;
+  pictures: PoolPicture[];
+  terms: Terms;
   /** False if only some chunks are known, so that the picture has no free ones. */
   complete: boolean;
   bytesInUse: number | null;
+  pendingBytes: number;
   poolBytes: number | null;
   largestFreeChunk: number | null;
   /** Null where the source does not tell. A recording tells only of the chunks in use. */
@@ -46,13 +42,18 @@ export function momentView(
   const chunks = snapshot.chunks ?? [];
   const inTheWay = report ? addressesInTheWay(report) : new Set<number>();
   const all = demand ?? holdersOf(snapshot);
+  const { terms, hasBins } = familyOf(snapshot);
+  const pendingBytes = sumOf(chunks, ({ isPending, size }) => (isPending ? size : 0));
+  const isListed = snapshot.complete || snapshot.source !== "log";
   return {
-    picture: pictureOf(chunks, inTheWay),
+    pictures: picturesOf(chunks, inTheWay, terms),
+    terms,
+    pendingBytes,
     complete: snapshot.complete,
-    bytesInUse: snapshot.bytesInUse,
+    bytesInUse: snapshot.bytesInUse && snapshot.bytesInUse - pendingBytes,
     poolBytes: snapshot.poolBytes,
     largestFreeChunk: snapshot.complete ? largestFreeChunk(chunks) : null,
-    bins: snapshot.complete || snapshot.source !== "log" ? binTotals(chunks) : (snapshot.statedBins ?? null),
+    bins: hasBins && isListed ? binTotals(chunks) : (snapshot.statedBins ?? null),
     countsFreeChunks: snapshot.complete || snapshot.statedBins !== undefined,
     holders: all.slice(0, HOLDERS_SENT),
     countsDemand: demand !== null,
@@ -61,24 +62,13 @@ export function momentView(
   };
 }
 
-function pictureOf(chunks: readonly ChunkView[], inTheWay: Set<number>): PoolPicture {
-  const picture: PoolPicture = {
-    offset: new Float64Array(chunks.length + 1),
-    requested: new Float64Array(chunks.length),
-    kind: new Uint8Array(chunks.length),
-    regionOffsets: [],
-  };
-  chunks.forEach((chunk, index) => {
-    picture.offset[index + 1] = picture.offset[index] + Math.max(0, chunk.size);
-    picture.requested[index] = chunk.requestedSize ?? chunk.size;
-    if (chunk.inUse)
-      picture.kind[index] =
-        inTheWay.size > 0 && inTheWay.has(chunk.address) ? CHUNK_KIND.inTheWay : CHUNK_KIND.inUse;
-    if (chunk.tag === "upper" && picture.kind[index] === CHUNK_KIND.inUse)
-      picture.kind[index] = CHUNK_KIND.upperEnd;
-    if (chunk.tag === "central_gap") picture.kind[index] = CHUNK_KIND.gap;
-    if (chunk.op === UNKNOWN_STRETCH && chunk.inUse) picture.kind[index] = CHUNK_KIND.unknown;
-    if (chunk.startsRegion && index > 0) picture.regionOffsets.push(picture.offset[index]);
-  });
-  return picture;
+export interface ShownChunk extends ChunkView {
+  terms: Terms;
+  /** Its stack, outermost first; empty if its op is no stack. */
+  frames: string[];
+}
+
+export function shownChunk(chunk: ChunkView, recorder: Recorder): ShownChunk {
+  const frames = recorder.hasStacks && chunk.inUse && chunk.op ? framesOf(chunk.op) : [];
+  return { ...chunk, terms: familyOf(recorder).terms, frames };
 }

@@ -3,10 +3,12 @@ import { type Extent, joinExtents } from "../../base/extents.js";
 import { MiB } from "../../base/units.js";
 import { familyOf } from "../../families/families.js";
 import type { Settings } from "../../families/settings.js";
+import type { Terms } from "../../model/family.js";
 import type { Fidelity } from "../../model/replayer.js";
 import type { Curves, RegionLife } from "../../questions/replay/history.js";
 import type { Placements } from "../../questions/replay/placements.js";
 import type { Playback } from "../../questions/replay/playback.js";
+import { canBeTold } from "../../teach/narrate.js";
 
 /** A stretch of addresses that is drawn. Bands are stacked with the gaps between them closed up. */
 export interface Band {
@@ -19,6 +21,8 @@ export interface Band {
 export interface RunPicture {
   settings: Settings;
   settingsLine: string;
+  terms: Terms;
+  canBeTold: boolean;
   events: number;
   start: Int32Array;
   end: Int32Array;
@@ -46,7 +50,9 @@ export interface RunPicture {
 /** Recorded allocations further apart than this are drawn in separate bands. */
 const LARGEST_GAP_DRAWN = 256 * MiB;
 
-export function pictureOfRun({ trace, data, resolved, isSimulated }: Playback): RunPicture {
+export function pictureOfRun(playback: Playback): RunPicture {
+  const { trace, data, resolved, isSimulated } = playback;
+  const family = familyOf(playback);
   const { placements, curves, regions, failures, fidelity } = data;
   const bands = regions ? bandsOf(regions, -1) : bandsOf(recordedExtents(placements), LARGEST_GAP_DRAWN);
   const { length } = placements;
@@ -66,7 +72,9 @@ export function pictureOfRun({ trace, data, resolved, isSimulated }: Playback): 
   const quietShare = trace.events > 1000 && rise < trace.events - 50 ? rise / trace.events : 0;
   return {
     settings: resolved.settings,
-    settingsLine: familyOf(trace).describe(resolved.settings, null),
+    settingsLine: family.describe(resolved.settings, null),
+    terms: family.terms,
+    canBeTold: canBeTold(playback),
     events: trace.events,
     start: placements.start.subarray(0, length),
     end: placements.end,

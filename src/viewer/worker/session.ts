@@ -2,7 +2,6 @@ import { encodeDump, encodeMessage } from "../../dump/codec.js";
 import { dumpOfSnapshot } from "../../dump/dump-snapshot.js";
 import type { Source } from "../../formats/page-source.js";
 import { withPeers } from "../../library/fit.js";
-import type { ChunkView } from "../../model/chunks.js";
 import { upToLastFailure } from "../../model/edit.js";
 import type { SettingChoices } from "../../model/family.js";
 import { programOfBuffer } from "../../model/program.js";
@@ -29,7 +28,7 @@ import type { Evidence, Given } from "../../questions/run/evidence.js";
 import { peersOf } from "../../questions/run/run.js";
 import { type Step, Story } from "../../teach/narrate.js";
 import { type Colouring, type ColourMode, colouringOf, type Scheme, schemeOf } from "./colouring.js";
-import { type MomentView, momentView } from "./moment-view.js";
+import { type MomentView, momentView, type ShownChunk, shownChunk } from "./moment-view.js";
 import { readSource } from "./read-source.js";
 import { pictureOfRun, type RunPicture } from "./run-picture.js";
 
@@ -142,12 +141,14 @@ export class Session {
     return { ...momentView(this.shown, report), report };
   }
 
-  chunk(index: number): ChunkView | null {
-    return this.shown?.chunks?.[index] ?? null;
+  chunk(index: number): ShownChunk | null {
+    const chunk = this.shown?.chunks?.[index];
+    return this.shown && chunk ? shownChunk(chunk, this.shown) : null;
   }
 
-  allocation(name: RunName, placement: number): ChunkView {
-    return placementView(this.runs[name].data.placements, this.trace, placement);
+  allocation(name: RunName, placement: number): ShownChunk {
+    const { data, family } = this.runs[name];
+    return shownChunk(placementView(data.placements, this.trace, placement), { ...this.trace, family });
   }
 
   /** What an allocation holds, if it is a program's temporary buffer. */

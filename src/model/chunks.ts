@@ -42,7 +42,12 @@ export function plainChunk(chunk: ChunkView): PlainChunk {
 export function stepText({ step, stepOrder }: { step: bigint | string | null; stepOrder?: number }): string {
   if (step === null) return "";
   const id = BigInt.asIntN(64, BigInt(step));
-  return stepOrder && (id < 0n || id >= 1_000_000_000n) ? `#${stepOrder}` : String(id);
+  return stepOrder && stepNumberOf(id) === null ? `#${stepOrder}` : String(id);
+}
+
+/** A step's id if it counts the steps; null if it is random. */
+export function stepNumberOf(id: bigint | null): bigint | null {
+  return id !== null && id >= 0n && id < 1_000_000_000n ? id : null;
 }
 
 export type SizedChunk = Pick<ChunkView, "size" | "inUse" | "tag">;

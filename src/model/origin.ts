@@ -101,3 +101,10 @@ export function endOfPath(op: string, most: number): string {
   const tail = op.slice(1 - most);
   return `…${tail.slice(Math.max(0, tail.indexOf("/")))}`;
 }
+
+/** A stack's frames in the user's own code, which have lines, and its last. Any other name is left whole. */
+export function outlineOf(op: string): string {
+  const frames = op.split("/");
+  const own = frames.filter((frame, at) => /:\d{1,9}$/.test(frame) || at === frames.length - 1);
+  return own.length > 1 ? own.slice(-4).join("/") : op;
+}

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { createTrace, inspect, workload } from "bfc-sim";
-import { expect, test } from "vitest";
-import { cli, example, fixture, job } from "../support/files.js";
+import { describe, expect, test } from "vitest";
+import { cli, corpus, example, fixture, hasCorpus, job } from "../support/files.js";
 import { recordings } from "../support/recordings.js";
 
 const [KiB, MiB] = [2 ** 10, 2 ** 20];
@@ -13,8 +14,12 @@ const pile = async (kind) => (await tracesIn(fixture(`piles/${kind}.xplane.pb.gz
 test("a job that keeps 1 MiB in each of 40 steps is named first, and gets no limit", async () => {
   const path = example("leak.xplane.pb.gz");
   expect((await tracesIn(path))[0].leaks).toMatchObject([{ op: HEAD, chunks: 40, bytes: 40 * MiB }]);
-  expect(cli([path]).prose).toMatch(/^A leak.* keeps 1 MiB more each step: 40 chunks.*No limit is enough/);
-  expect(cli(["fit", path, "--json"]).json).toMatchObject({ recommendation: null, leaks: [{ op: HEAD }] });
+  expect(cli([path]).prose).toMatch(/keeps 1 MiB more each step: 40 MiB in 40 chunks.*If this is not meant/);
+  expect(cli(["fit", path, "--json"]).json).toMatchObject({
+    headline: expect.stringMatching(/keeps growing.* need \d+ MiB/),
+    recommendation: null,
+    leaks: [{ op: HEAD }],
+  });
 });
 
 test("so is the same job as it dies, in place of a higher limit", () => {
@@ -31,22 +36,30 @@ test.each([
   ["leak-mid-run", { op: HEAD, chunks: 12, bytes: 12 * 64 * KiB }],
   ["leak-eager", { op: "BiasAdd", chunks: 24, bytes: 24 * 64 * KiB }],
   ["leak-models", { rounds: 5 }],
-  ["leak-concat", { op: "ConcatV2", bytesPerRound: 64 * KiB }],
-  ["leak-concat-mid-run", { op: "ConcatV2", bytesPerRound: 64 * KiB }],
 ])("%s leaks", async (kind, leak) => expect((await pile(kind)).leaks[0]).toMatchObject(leak));
 
-test.each(["window", "window-mid-run", "cache", "growing-batch", "epochs"])("%s does not", async (kind) =>
+test.each([
+  ["leak-concat", "64 KiB a step, mostly from `ConcatV2`"],
+  ["leak-concat-mid-run", "64 KiB a step, mostly from `ConcatV2`"],
+  ["growing-batch", `8 KiB a step, mostly from \`${HEAD}\``],
+])("%s has one tensor that grows, which is measured and not judged", async (kind, text) =>
+  expect((await pile(kind)).leakCheck).toMatchObject({
+    state: "unknown",
+    text: expect.stringContaining(text),
+  }),
+);
+
+test.each(["window", "window-mid-run", "cache", "epochs"])("%s does not", async (kind) =>
   expect(await pile(kind)).toMatchObject({ leaks: [], leakCheck: { state: "none" } }),
 );
 
-test("models kept in a loop are counted with their optimizers, whose names change", async () => {
+test("models kept in a loop are counted", async () => {
   const { leaks } = await pile("leak-keras-models");
   expect(leaks[0]).toMatchObject({ chunks: 5, bytes: 5 * 256 * KiB });
-  expect(leaks[1].op).toMatch(/^adam_\*\//);
 });
 
-test("a list of scalar losses is too small to be blamed", async () =>
-  expect((await pile("losses")).leaks).toEqual([]));
+test("a list of scalar losses is too small to be blamed, and is not cleared", async () =>
+  expect((await pile("losses")).leakCheck).toMatchObject({ state: "unknown", hasSuspect: false }));
 
 test("two steps of a deep model are too few to tell", async () =>
   expect(await pile("deep-model")).toMatchObject({
@@ -69,7 +82,7 @@ test.each(["leak", "mlp", "transformer", "training", "serving"])(
 );
 
 /** A made-up job with two weights. Each step has a temporary, and then does `more`. */
-async function madeUp(steps, more, isNamed = true) {
+async function madeUp(steps, more, isNamed = true, settings = {}) {
   const alloc = (id, mebibytes, op) => ({
     event: "alloc",
     id,
@@ -84,24 +97,12 @@ async function madeUp(steps, more, isNamed = true) {
     free("x"),
     free("y"),
   ]);
-  return (await inspect(createTrace([alloc("v", 1, "v"), alloc("w", 2, "w"), ...rows.flat()]))).traces[0];
+  return (await inspect(createTrace([alloc("v", 1, "v"), alloc("w", 2, "w"), ...rows.flat()], settings)))
+    .traces[0];
 }
 
 test("a leak with no names is found by its size", async () =>
   expect((await madeUp(100, (step, alloc) => [alloc(step, 1)], false)).leaks).toMatchObject([{ op: null }]));
-
-test("a tensor that is concatenated onto itself leaks, and so does a queue that falls behind", async () => {
-  const concatenated = await madeUp(30, (step, alloc, free) => [
-    alloc(step, step + 1, "k"),
-    ...(step > 0 ? [free(step - 1)] : []),
-  ]);
-  expect(concatenated.leaks).toMatchObject([{ op: "net/k", chunks: 1, bytesPerRound: MiB }]);
-  const queue = await madeUp(60, (step, alloc, free) => [
-    alloc(step, 1, "k"),
-    ...(step % 2 ? [free(step >> 1)] : []),
-  ]);
-  expect(queue.leaks).toMatchObject([{ op: "net/k" }]);
-});
 
 test("a cache that stopped growing five steps ago does not", async () => {
   const cache = await madeUp(30, (step, alloc, free) => [
@@ -126,7 +127,7 @@ test("a pile that grows at random steps leaks, though its last pause is its long
 test("one that fills ever more slowly is named, and not blamed", async () =>
   expect(await madeUp(30, keptAt([0, 1, 2, 4, 9, 20]))).toMatchObject({
     leaks: [],
-    leakCheck: { state: "unknown", hasSuspect: true, text: expect.stringContaining("cache") },
+    leakCheck: { state: "unknown", text: expect.stringContaining("net/k") },
   }));
 
 test.each([1, 2, 3, 4, 5, 8])("a leak of %i steps is never called none", async (steps) =>
@@ -139,18 +140,44 @@ test("a burst does not make the steady leak after it a cache", async () => {
   expect((await madeUp(40, burst)).leaks).toMatchObject([{ op: "net/k" }]);
 });
 
-test("a pile that grew at random, and has rested for a while, is named", async () =>
-  expect((await madeUp(50, keptAt([1, 4, 6, 11, 14, 16, 19, 21, 22, 24, 27, 28]))).leakCheck).toMatchObject({
-    state: "unknown",
-    hasSuspect: true,
-  }));
+test("the limit lasts as long as arithmetic says", async () => {
+  // The peak is 1 + 2 + 3 + 5 MiB and the 20 that were kept.
+  const { leakCheck } = await madeUp(20, (step, alloc) => [alloc(step, 1, "k")], true, { limit: 100 * MiB });
+  expect(leakCheck).toMatchObject({ steps: 20, roundsToLimit: 69 });
+});
 
-test("a concatenated tensor leaks though the op that reads it grows too", async () => {
-  const { leaks } = await madeUp(30, (step, alloc, free) => [
-    { ...alloc(step, step + 1), op: "ConcatV2" },
-    ...(step > 0 ? [free(step - 1)] : []),
-    alloc("read", step + 1, "square"),
-    free("read"),
-  ]);
-  expect(leaks).toMatchObject([{ op: "ConcatV2" }]);
+test.each([
+  ["keeps-each-epoch.csv.gz", "leaks", "keeps 100 MiB more each time"],
+  ["growing-tensor.csv.gz", "unknown", "4 MiB a step"],
+  ["train-then-predict.csv.gz", "none", "let go"],
+  ["curriculum.csv.gz", "unknown", "16 KiB a step"],
+  ["decode.csv.gz", "none", "let go"],
+  ["replay-buffer.csv.gz", "none", "level"],
+  ["simclr-16.csv.gz", "unknown", "Too few steps"],
+  ["died-building.csv.gz", "unknown", "1.002 MiB"],
+  ["died-in-first-pass.csv.gz", "unknown", "Too few steps"],
+  ["died-in-first-torch-pass.csv.gz", "unknown", "Too few steps"],
+])("the awkward job %s is %s", async (name, state, text) =>
+  expect((await tracesIn(job(`awkward/${name}`)))[0].leakCheck).toMatchObject({
+    state,
+    text: expect.stringContaining(text),
+  }),
+);
+
+describe.runIf(hasCorpus)("recordings with known answers", () => {
+  const firstOf = async (path) => (await tracesIn(join(corpus, path)))[0];
+  test.each(["", "-default-1100"])("PyTorch's leaks%s", async (ending) => {
+    const [outputs, losses] = await Promise.all(
+      ["outputs", "losses"].map((name) => firstOf(`torch/jobs/keeps-${name}-16${ending}.pickle.gz`)),
+    );
+    expect(outputs.leaks).toMatchObject([{ source: "job.py:34", bytesPerRound: 65_536_000 }]);
+    expect(losses.leakCheck).toMatchObject({ state: "leaks", text: expect.stringContaining("train:52") });
+  });
+
+  test.each([
+    ["recordings/transformer/profile.xplane.pb.gz", 12],
+    ["torch/jobs/ragged-16.pickle.gz", 24],
+  ])("%s has %i steps of varying length", async (path, steps) =>
+    expect((await firstOf(path)).leakCheck).toMatchObject({ state: "none", steps }),
+  );
 });

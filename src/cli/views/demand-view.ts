@@ -2,7 +2,8 @@ import { formatBytes, formatCount, formatPercent, plural } from "../../base/unit
 import { insideWorthShowing } from "../../questions/holders/inside.js";
 import { scopeRows } from "../../questions/holders/scopes.js";
 import type { TraceReport } from "../../questions/inspect/diagnosis.js";
-import { LEAK_HEADLINE, type LeakFinding } from "../../questions/leaks/leaks.js";
+import type { LeakFinding } from "../../questions/leaks/leaks.js";
+import { LEAK_HEADLINE } from "../../questions/leaks/wording.js";
 import { asText, colour, section, table, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
 

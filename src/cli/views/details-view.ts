@@ -7,7 +7,7 @@ import type { Diagnosis, TraceReport } from "../../questions/inspect/diagnosis.j
 import { foldedInspection, listedOfTrace } from "../../questions/inspect/inspection.js";
 import type { Remedies } from "../../questions/inspect/remedies.js";
 import { repeatsText } from "../../questions/inspect/wording/report.js";
-import { LEAK_TIP } from "../../questions/leaks/leaks.js";
+import { LEAK_TIP } from "../../questions/leaks/wording.js";
 import type { Evidence } from "../../questions/run/evidence.js";
 import { type ListingFlags, listingView, wantsLists } from "../listing-flags.js";
 import { asText, colour, paragraphs, wrapped } from "../terminal.js";

@@ -2,7 +2,7 @@ import { present } from "../../base/arrays.js";
 import { plural } from "../../base/units.js";
 import { blocksOf, type Recipe } from "../../model/family.js";
 import type { Remedies } from "../../questions/inspect/remedies.js";
-import { LEAK_HEADLINE } from "../../questions/leaks/leaks.js";
+import { LEAK_HEADLINE } from "../../questions/leaks/wording.js";
 import { colour, section, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
 

@@ -58,7 +58,7 @@ export function predictBatch(runs: readonly BatchRun[], options: BatchOptions): 
   const at = wanted === undefined ? null : needAt(models, checkBatch(wanted), settings, ways, way);
   const check = checkOf(models.map(({ run }) => run));
   const stride = largestOf(scans ?? [], (scan) => scan.stride);
-  const leak = findLeaks(trace);
+  const leak = findLeaks(trace, choices);
   return {
     headline: present([
       leak.leaks.length > 0 && "The job leaks, so this holds only for as many steps as the runs have.",

@@ -4,7 +4,7 @@ import type { Settings } from "../../families/settings.js";
 import { EARLIER_SCRATCH, mayBeScratch } from "../../model/caveats.js";
 import type { Way } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
-import { LEAK_TIP } from "../leaks/leaks.js";
+import { LEAK_TIP } from "../leaks/wording.js";
 import { hasDied, missesPeak, summarizeTrace } from "../run/trace-summary.js";
 import type { Fit } from "./fit.js";
 
@@ -22,7 +22,6 @@ const EARLIER_PEAK =
 
 /** A figure for a part of a job must not pass for the whole job's. */
 export function fitHeadline(subject: string, fit: Fit, ways: Way[], traces: Trace[]): string {
-  if (fit.leaks.length > 0) return `${subject} leaks: ${fit.leakCheck.text}`;
   const peak = formatBytes(fit.peakBeforeTrace ?? 0);
   const need =
     traces.some(missesPeak) && traces.some(mayBeScratch)
@@ -33,6 +32,7 @@ export function fitHeadline(subject: string, fit: Fit, ways: Way[], traces: Trac
             fit,
             ways.filter(({ standing }) => standing !== "closed"),
           );
+  if (fit.leaks.length > 0) return `${subject} keeps growing. The steps that were recorded need ${need}`;
   if (traces.some(({ endsBeforeFailure }) => endsBeforeFailure))
     return `${subject} died out of memory in a part that was not recorded, so its need is unknown. The recorded part needs ${need}`;
   if (traces.some(hasDied))
@@ -89,7 +89,7 @@ export function fitNotes(
   obstacle: string,
 ): { notes: string[]; cautions: string[] } {
   const why = {
-    leak: `: these figures hold only for as many steps as the trace has. ${LEAK_TIP.text}`,
+    leak: `. ${leakCheck.text} ${LEAK_TIP.text}`,
     "died-unrecorded":
       ": the run has a failure that is not in its trace, so it needs more than these figures.",
     "card-too-small": `. ${obstacle}`,

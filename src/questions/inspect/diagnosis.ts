@@ -73,7 +73,13 @@ export interface DiagnoseOptions {
 const HOLDERS_KEPT = 10;
 const NOT_YET_SEARCHED: LeakFinding = {
   leaks: [],
-  leakCheck: { state: "unknown", text: "The search for leaks has not run yet.", hasSuspect: false },
+  leakCheck: {
+    state: "unknown",
+    text: "The search for leaks has not run yet.",
+    hasSuspect: false,
+    steps: 0,
+    roundsToLimit: null,
+  },
 };
 
 const isLong = ({ events }: Pick<Trace, "events">): boolean => events > 300_000;
@@ -101,7 +107,7 @@ export function diagnose(
   const examined: Examined[] = [];
   for (const own of run.traces) {
     const { trial, told } = trialOf(own, choices);
-    const leak = isQuick && isLong(own.trace) ? NOT_YET_SEARCHED : findLeaks(own.trace);
+    const leak = isQuick && isLong(own.trace) ? NOT_YET_SEARCHED : findLeaks(own.trace, choices);
     const peers = peersOf(own, run.traces).map(({ trace }) => trace);
     // The GPUs of one file share their remedies.
     const shared = examined.find(({ trace, remedies }) => remedies && peers.includes(trace))?.remedies;

@@ -92,7 +92,7 @@ export function findRemedies(
   });
   if (whole.unreplayable) return none("not-reproduced");
   if (failedEvent >= MAX_ADVICE_EVENTS) return none("too-late");
-  const leak = knownLeaks ?? findLeaks(firstEvents(whole, MAX_ADVICE_EVENTS));
+  const leak = knownLeaks ?? findLeaks(firstEvents(whole, MAX_ADVICE_EVENTS), choices);
   if (leak.leaks.length > 0) return none("leak", 0, leak);
   const cut = (each: Trace): Trace => upToLastFailure(firstEvents(each, MAX_ADVICE_EVENTS));
   const trace = inMemory(cut(whole).events > failedEvent ? cut(whole) : firstEvents(whole, failedEvent + 1));

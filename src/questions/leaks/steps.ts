@@ -1,76 +1,99 @@
-import { sumOf } from "../../base/arrays.js";
-import type { Work } from "./work.js";
+import { groupBy, largestOf, sumOf } from "../../base/arrays.js";
+import { stepNumberOf } from "../../model/chunks.js";
+import type { Lives } from "./lives.js";
 
-/** Without names there is less to go by, so the work must repeat more often. */
-const MIN_UNNAMED_ROUNDS = 8;
-/** So many periods are compared with the next, which is enough for a share. */
-const PERIODS_COMPARED = 32;
-/** The first step compiles, and an evaluation may come now and then, so not all periods need be alike. */
-const SHARE_ALIKE = 0.6;
+export const ENOUGH_STEPS = 10;
+/** A fall counts as a step if it is this share as deep as a typical step's. */
+const STEP_DEPTH = 0.6;
+/** One pass through a model makes fewer requests than this for each of its weights, and one layer fewer than that. */
+const [REQUESTS_PER_PASS, REQUESTS_PER_LAYER] = [8, 2];
 
-/**
- * Whether the same work runs from each of these allocations to the next. The layers of a model repeat
- * too, both as it is built and in its forward pass, and must not pass for steps.
- */
-export function areSteps(work: Work, marks: number[]): boolean {
-  const [from, to] = [marks[0], marks[marks.length - 1]];
-  const calls = [...work.labelsBetween("step", from, to)].filter((label) => work.trace.labels.step(label));
-  if (calls.length === 1) return false;
-  const latest = marks.slice(-PERIODS_COMPARED);
-  const periods = latest
-    .slice(1)
-    .map((end, index) => ({ length: end - latest[index], ops: work.opsBetween(latest[index], end - 1) }));
-  type Period = (typeof periods)[number];
-  const mostly = (areAlike: (a: Period, b: Period) => boolean): boolean =>
-    periods.slice(1).filter((period, index) => areAlike(period, periods[index])).length >=
-    Math.round(SHARE_ALIKE * (periods.length - 1));
-
-  // A name with a scope stands for one node of a graph, which runs once in a step.
-  const scoped = ({ ops }: Period): string[] => ops.filter((op) => op.includes("/"));
-  if (mostly((a, b) => overlap(scoped(a), scoped(b)))) return true;
-
-  const kinds = ({ ops }: Period): string[] => ops.map(withoutNumbers);
-  const isRegular = mostly(
-    (a, b) =>
-      Math.abs(a.length - b.length) <= 1 + a.length / 4 && (!work.hasNames || overlap(kinds(a), kinds(b))),
-  );
-  return (
-    isRegular &&
-    marks.length >= (work.hasNames ? 0 : MIN_UNNAMED_ROUNDS) &&
-    work.isMostOfTheTrace(from, to) &&
-    !mayBeLayers(work, marks)
-  );
-}
-
-export function withoutNumbers(op: string): string {
-  return op.replace(/\d+/g, "*");
-}
-
-/** Whether two lists of names have most of them in common. */
-function overlap(these: string[], those: string[]): boolean {
-  const [a, b] = [new Set(these), new Set(those)];
-  return [...a].filter((name) => b.has(name)).length > 0.7 * Math.max(a.size, b.size);
+interface Fall {
+  peak: number;
+  depth: number;
+  bytes: number;
 }
 
 /**
- * A forward pass keeps much of what it makes, and has older weights for each of its layers. Building
- * a model comes first of all, and its temporaries have the sizes of the weights that it keeps.
+ * A moment in each step. The number of live allocations rises and falls in a step by the same amount,
+ * whatever their sizes, so steps are its deep falls.
  */
-function mayBeLayers(work: Work, marks: number[]): boolean {
-  const { unknownBytes } = work.all;
-  const [from, to] = [marks[0], marks[marks.length - 1]];
-  const made = Array.from({ length: to - from }, (_, offset) => from + offset);
-  const kept = made.filter((at) => work.freedAt(at) > to + 1);
-  const bytesOf = (some: number[]): number => sumOf(some, (at) => work.bytes[at]);
-  if (work.liveBefore[from] >= marks.length || unknownBytes > bytesOf(kept))
-    return bytesOf(kept) >= bytesOf(made) / 4;
-  if (work.hasNames || work.trace.start) return false;
-  // The last step's temporaries are live at its mark, and are not kept for that.
-  const keptSizes = new Set(
-    kept.filter((at) => at < marks[marks.length - 2]).map((at) => work.all.requested[at]),
+export function stepsOf(lives: Lives): number[] {
+  const falls = fallsOf(lives).sort((a, b) => b.depth - a.depth);
+  // The typical depth is the one at which most bytes move. One fall alone, as when a model is dropped, is no rhythm.
+  let [typical, most, moved] = [falls[0]?.depth, 0, 0];
+  for (const { depth, bytes } of falls.slice(1)) {
+    moved += bytes;
+    if (moved * depth ** 2 > most) [typical, most] = [depth, moved * depth ** 2];
+  }
+  const peaks = falls.filter(({ depth }) => depth >= STEP_DEPTH * typical).map(({ peak }) => peak);
+  return outerLoop(
+    lives,
+    peaks.sort((a, b) => a - b),
   );
-  const comesFirst = work.bytesBetween(work.first, from) < bytesOf(made) / marks.length;
-  return (
-    comesFirst && bytesOf(made.filter((at) => keptSizes.has(work.all.requested[at]))) >= 0.9 * bytesOf(made)
+}
+
+/** From each peak of the count down to the lowest level before a higher peak, on the shallower side. */
+function fallsOf({ liveCount, liveBytes, bytes, first, count }: Lives): Fall[] {
+  const falls: Fall[] = [];
+  const open: { peak: number; low: number }[] = [];
+  const closeUpTo = (height: number): void => {
+    while (open.length > 0 && liveCount[open[open.length - 1].peak] <= height) {
+      const [{ peak, low }] = open.splice(-1);
+      const outer = open.at(-1);
+      const base = outer && liveCount[outer.low] > liveCount[low] ? outer.low : low;
+      const moved = Math.max(0, liveBytes[peak] + bytes[peak] - liveBytes[base]);
+      falls.push({ peak, depth: liveCount[peak] + 1 - liveCount[base], bytes: moved });
+      if (outer && liveCount[low] < liveCount[outer.low]) outer.low = low;
+    }
+  };
+  for (let at = first; at < count; at++) {
+    if (liveCount[at + 1] > liveCount[at]) continue;
+    closeUpTo(liveCount[at]);
+    open.push({ peak: at, low: at + 1 });
+  }
+  closeUpTo(Infinity);
+  return falls;
+}
+
+/** Without a backward pass each layer is a fall, and so is much of compiling. Names may then show a slower loop. */
+function outerLoop({ all, bytes, made, trace }: Lives, peaks: number[]): number[] {
+  const ops = [...groupBy(made, (at) => all.op[at]).values()];
+  const [from, to] = [peaks[0], peaks[peaks.length - 1]];
+  const even = ops.filter(
+    (times) =>
+      times.length >= ENOUGH_STEPS &&
+      times.length <= peaks.length / 2 &&
+      largestOf(gapsOf([from, ...times, to]), Number) < (1.5 * (to - from)) / times.length,
   );
+  // Where calls have ids, there are no more steps than calls in which the heaviest op runs.
+  const weights = ops.map((times) => sumOf(times, (at) => bytes[at]));
+  const heaviest = ops[weights.indexOf(largestOf(weights, Number))] ?? [];
+  const calls = groupBy(heaviest, (at) => trace.labels.step(all.step[at]) || null);
+  const hasCalls = calls.size > Number(calls.has(null));
+  const loops = hasCalls ? [...even, Array.from(calls.values(), ([at]) => at)] : even;
+  return loops.reduce((slowest, times) => (times.length < slowest.length ? times : slowest), peaks);
+}
+
+/** Whether some moments could all be layers of one pass. Each layer has weights of its own, and uses only those. */
+export function mayBeLayers({ liveCount, liveBytes, all, trace }: Lives, times: readonly number[]): boolean {
+  const [from, to] = [times[0], times[times.length - 1]];
+  const weights = liveCount[from];
+  const floor = liveBytes[lowestOf(liveBytes, from, times[1])];
+  // A trace may state its steps: by number, or by a program that takes all the weights.
+  const numbers = new Set(times.map((at) => stepNumberOf(trace.labels.step(all.step[at]) ?? null)));
+  if (numbers.size === times.length || trace.programs.some((each) => each.argumentBytes > floor / 2))
+    return false;
+  const requests = Math.min(REQUESTS_PER_PASS, REQUESTS_PER_LAYER * (times.length - 1)) * weights;
+  return times.length <= weights && to - from < requests;
+}
+
+export function gapsOf(times: readonly number[]): number[] {
+  return times.slice(1).map((at, index) => at - times[index]);
+}
+
+export function lowestOf(levels: ArrayLike<number>, from: number, to: number): number {
+  let lowest = from;
+  for (let at = from; at <= to; at++) if (levels[at] < levels[lowest]) lowest = at;
+  return lowest;
 }

@@ -6,7 +6,7 @@ import { opName } from "../../../model/origin.js";
 import { insideWorthShowing } from "../../holders/inside.js";
 import { scopeTree } from "../../holders/scopes.js";
 import { type Holder, tallyOfChunks } from "../../holders/tally.js";
-import { LEAK_HEADLINE, LEAK_TIP } from "../../leaks/leaks.js";
+import { LEAK_HEADLINE, LEAK_TIP } from "../../leaks/wording.js";
 import type { TraceReport } from "../diagnosis.js";
 import type { Inspection } from "../inspection.js";
 import type { Outcome } from "../outcome.js";

@@ -75,9 +75,9 @@ test("no floor that rises to the end is none", () =>
   check(fc.constantFrom("at random", "one tensor", "doubling", "queue", "late"), async (shape, how) => {
     const kept = [];
     const { leakCheck } = await jobOf(shape, ({ alloc, free, random, step, bytes }) => {
-      const isLast = step === shape.steps - 1;
+      const isLate = step === shape.steps - 3;
       if (how === "doubling" && !Number.isInteger(Math.log2(step + 1))) return;
-      if (how === "at random" && !isLast && random() > 0.3) return;
+      if (how === "at random" && !isLate && random() > 0.3) return;
       if (how === "late" && step < shape.steps - 5) return;
       const grows = how === "one tensor" || how === "doubling";
       kept.push(alloc("kept", grows ? (step + 1) * 100 * KiB : how === "queue" ? 640 * KiB : bytes));

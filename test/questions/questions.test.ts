@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { batch, batchTrace, createTrace, diff, inspect, traceEvents } from "bfc-sim";
+import { batch, batchTrace, createTrace, diff, inspect, replay, traceEvents } from "bfc-sim";
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { cli, corpus, example, scratch } from "../support/files.js";
+import { cli, corpus, example, hasCorpus, job, scratch } from "../support/files.js";
 
 const KiB = 1024;
 const alloc = (id, bytes, op?) => ({ event: "alloc", id, bytes, op });
@@ -104,9 +105,10 @@ describe("what batch fits", () => {
 
   test("the largest batch is one before the first that fails", async () => {
     // A batch of n takes 8 + n + n * n / 4 KiB: 37.25 at 9, and 43 at 10.
-    expect(await batch(runs(2, 3), { limit: 43 * KiB })).toMatchObject({
+    expect(await batch(runs(2, 3, 4), { limit: 43 * KiB })).toMatchObject({
       largestBatch: 10,
       cautiousBatch: 9,
+      nextBatch: null,
     });
   });
 
@@ -126,6 +128,78 @@ describe("what batch fits", () => {
     await expect(batch([...runs(2), { ...runs(2)[0], batch: 3 }], { at: 9 })).rejects.toThrow(
       "no size differs",
     );
+  });
+
+  test("two runs vouch for twice the larger, and say which to record next", async () =>
+    expect(await batch(runs(2, 3), { limit: 43 * KiB })).toMatchObject({
+      largestBatch: 10,
+      cautiousBatch: 6,
+      nextBatch: 6,
+    }));
+
+  test("the cautious batch fits, whatever cubics the sizes follow", async () => {
+    const coefficient = (most) => fc.oneof(fc.constant(0), fc.nat(most));
+    const polynomial = fc.tuple(...[2 ** 20, 2 ** 16, 2 ** 10, 16].map(coefficient));
+    const given = fc.uniqueArray(fc.integer({ min: 1, max: 32 }), { minLength: 2, maxLength: 3 });
+    await fc.assert(
+      fc.asyncProperty(
+        fc.array(polynomial, { maxLength: 6 }),
+        given,
+        fc.boolean(),
+        async (more, sizes, isNamed) => {
+          const traceAt = (size) => {
+            const step = [[0, 4096, 0, 0], ...more].map((terms, id) =>
+              alloc(
+                id,
+                terms.reduce((sum, term, power) => sum + term * size ** power, 1),
+                isNamed ? `op${id}` : undefined,
+              ),
+            );
+            const frees = step.map(({ id }) => free(id));
+            return createTrace([alloc("w", 2 ** 20), ...step, ...frees, ...step, ...frees]);
+          };
+          const choices = { limit: 2 ** 25, preset: "tf-gpu" };
+          const { cautiousBatch } = await batch(
+            sizes.map((size) => ({ batch: size, trace: traceAt(size) })),
+            choices,
+          );
+          expect(replay(traceAt(cautiousBatch), choices).failures).toBe(0);
+        },
+      ),
+      { numRuns: Number(process.env.FC_RUNS ?? 25) },
+    );
+  });
+
+  const awkward = (name, sizes) =>
+    sizes.map((size) => ({ batch: size, trace: readFileSync(job(`awkward/${name}-${size}.csv.gz`)) }));
+  test.each([
+    ["cubic", 2 ** 30, 520, "loss/triplet"],
+    ["per-example", 2 ** 30, 380, "map/while/grad"],
+    ["simclr", 2 ** 26, 900, "faster than the batch"],
+  ])("%s is predicted, and what grows oddly is named", async (name, limit, truth, text) => {
+    const { largestBatch, cautiousBatch, notes } = await batch(awkward(name, [16, 32]), {
+      limit,
+      preset: "tf-gpu",
+    });
+    expect(Math.abs(largestBatch / truth - 1)).toBeLessThan(name === "simclr" ? 0.3 : 0.03);
+    expect(cautiousBatch).toBeGreaterThanOrEqual(64);
+    expect(cautiousBatch).toBeLessThan(truth);
+    expect(notes.join()).toContain(text);
+  });
+
+  test("JAX's answer is a least one, since XLA recomputes: the job finishes at 68", async () => {
+    const { headline, largestBatch } = await batch(awkward("jax-plain", [8, 16]), { limit: 768 * 2 ** 20 });
+    expect(headline).toContain("at least");
+    expect(largestBatch).toBeGreaterThan(32);
+    expect(largestBatch).toBeLessThanOrEqual(68);
+  });
+
+  test.runIf(hasCorpus)("PyTorch's smallest card for a batch of 64 is 2,284 MiB", async () => {
+    const given = [16, 32].map((size) => ({
+      batch: size,
+      trace: readFileSync(join(corpus, `torch/jobs/steady-${size}.pickle.gz`)),
+    }));
+    expect(Math.abs((await batch(given, { at: 64 })).at.limit / 2 ** 20 / 2284 - 1)).toBeLessThan(0.05);
   });
 
   const folder = join(corpus, "jobs/batches");

@@ -1,10 +1,14 @@
+import { groupBy, sumOf } from "../../base/arrays.js";
 import { steadyName } from "../../base/labels.js";
 import { formatCount, roundUpTo } from "../../base/units.js";
 import { familyOf } from "../../families/families.js";
-import { ALLOC } from "../../model/events.js";
+import { ALLOC, FREE } from "../../model/events.js";
 import { OLDER_THAN_TRACE, UNKNOWN_STRETCH } from "../../model/origin.js";
 import type { Trace } from "../../model/trace.js";
-import { type Alignment, align, type Law, Pairer, type Request, type Requests, sizeAt } from "./align.js";
+import { partnersOf, type Request, type Requests } from "./align.js";
+import { type Curves, curvesOf, type Point } from "./curves.js";
+
+const MAX_SIZE = 2 ** 50;
 
 /** A trace of a job at one batch size. */
 export interface BatchRun {
@@ -12,37 +16,78 @@ export interface BatchRun {
   trace: Trace;
 }
 
+/** The requests of one op that have the same sizes in all the runs. */
+export interface Kind {
+  op: string | null;
+  /** What they ask for in the model's own run, in all; and how many they are. */
+  bytes: number;
+  requests: number;
+  /** As `curvesOf` takes them. */
+  points: Point[];
+  isPaired: boolean;
+  size: Curves;
+  /** Where more of them are live at once in a larger batch: the factor on their number. */
+  number: Curves | null;
+}
+
 /** One run's order of events, with each size as a function of the batch. */
 export class BatchModel {
   readonly run: BatchRun;
-  readonly alignment: Alignment;
-  private readonly laws: Law[];
+  readonly kinds: Kind[];
+  private readonly kindOfRequest: Kind[] = [];
 
-  constructor(run: BatchRun, partner: BatchRun) {
-    const [own, other] = [requestsOf(run), requestsOf(partner)];
+  /** The first partner is the furthest, and a second one checks it. */
+  constructor(run: BatchRun, partners: readonly BatchRun[]) {
     this.run = run;
-    this.alignment = align(own, other);
-    // An op that the other run lacks has mostly taken over the buffer of another, whose size is there.
-    const [sizes, pairer] = [
-      new Set(other.list.map(({ bytes }) => bytes)),
-      new Pairer(own.batch, other.batch),
-    ];
-    this.laws = own.list.map(({ bytes }, at) => {
-      const scaled = (bytes * other.batch) / own.batch;
-      return (
-        this.alignment.laws[at] ??
-        (pairer.exactLaw(bytes, sizes.has(scaled) && !sizes.has(bytes) ? scaled : bytes) as Law)
+    const [own, ...others] = [run, ...partners].map(requestsOf);
+    const found = others.map((other) => partnersOf(own, other));
+    const sizes = others.map(({ list }) => new Set(list.map(({ bytes }) => bytes)));
+    // Two sizes may be one in the other run, so this run's requests are counted under their sizes there.
+    const tallies = others.map((other, at) => [tallyOf(own, found[at]), tallyOf(other, [])]);
+    const groups = groupBy(own.list.keys(), (at) =>
+      [own.list[at].bytes, found.map((each) => each[at]), own.list[at].op].join(),
+    );
+    this.kinds = Array.from(groups.values(), (indexes) => {
+      const { op, bytes } = own.list[indexes[0]];
+      // An op that the other run lacks has mostly taken over the buffer of another, whose size is there.
+      const theirs = others.map(
+        ({ batch }, at) =>
+          found[at][indexes[0]] ?? [bytes, (bytes * batch) / own.batch].find((size) => sizes[at].has(size)),
       );
+      const points: Point[] = [[own.batch, bytes]];
+      for (const [at, size] of theirs.entries())
+        if (size !== undefined) points.push([others[at].batch, size]);
+      const counts = theirs.map((size, at) => tallies[at].map((tally) => tally.get(`${size} ${op}`)));
+      const kind: Kind = {
+        op,
+        bytes: bytes * indexes.length,
+        requests: indexes.length,
+        points,
+        isPaired: found[0][indexes[0]] !== null,
+        size: curvesOf(points, run.trace.programs.length > 0),
+        number: numberOf(own.batch, others, counts),
+      };
+      for (const at of indexes) this.kindOfRequest[at] = kind;
+      return kind;
     });
   }
 
+  /** The share of the requested bytes that is in some kinds. */
+  shareOf(counts: (kind: Kind) => boolean): number {
+    return (
+      sumOf(this.kinds.filter(counts), ({ bytes }) => bytes) / (sumOf(this.kinds, ({ bytes }) => bytes) || 1)
+    );
+  }
+
   /** The run's events with the sizes of another batch. Addresses and shapes would be wrong, and are left out. */
-  traceAt(batch: number): Trace {
+  traceAt(batch: number, which: "likely" | "most" = "likely"): Trace {
     const { trace } = this.run;
     let request = 0;
     const next = (bytes: number): number => {
-      const law = this.laws[request++];
-      return bytes === 0 ? 0 : sizeAt(law, batch);
+      const { size, number } = this.kindOfRequest[request++];
+      // More requests are stood in for by larger ones.
+      const predicted = size[which](batch) * (number?.[which](batch) ?? 1);
+      return bytes === 0 ? 0 : Math.min(MAX_SIZE, Math.max(1, Math.round(predicted)));
     };
     const start = trace.start && {
       unknownBytes: next(trace.start.unknownBytes),
@@ -70,19 +115,65 @@ export class BatchModel {
   }
 }
 
-/** In the order in which `traceAt` takes them. */
-function requestsOf({ batch, trace }: BatchRun): Requests {
+interface Count {
+  total: number;
+  live: number;
+  mostLive: number;
+}
+
+/** More steps raise the total, and threads the number that are live at once. Only a request for each example raises both. */
+function numberOf(
+  batch: number,
+  others: readonly Requests[],
+  counts: (Count | undefined)[][],
+): Curves | null {
+  const [[own, far]] = counts;
+  if (!own || !far) return null;
+  const way = Math.sign(others[0].batch - batch);
+  if (way * (far.total - own.total) <= 0 || way * (far.mostLive - own.mostLive) <= 0) return null;
+  const points = counts.flatMap(([here, there], at): Point[] =>
+    here && there ? [[others[at].batch, (own.mostLive * there.mostLive) / here.mostLive]] : [],
+  );
+  const curves = curvesOf([[batch, own.mostLive], ...points]);
+  const factor = (which: "likely" | "most") => (at: number) => Math.max(1, curves[which](at)) / own.mostLive;
+  return { ...curves, likely: factor("likely"), most: factor("most") };
+}
+
+/** By size and op. */
+function tallyOf(
+  { list, frees }: Requests & { frees: number[][] },
+  sizes: readonly (number | null)[],
+): Map<string, Count> {
+  const counts = new Map<string, Count>();
+  const ofRequest = list.map(({ op, bytes }, at) => {
+    const key = `${sizes[at] ?? bytes} ${op}`;
+    if (!counts.has(key)) counts.set(key, { total: 0, live: 0, mostLive: 0 });
+    return counts.get(key) as Count;
+  });
+  ofRequest.forEach((count, at) => {
+    for (const freed of frees[at] ?? []) ofRequest[freed].live--;
+    count.total++;
+    count.mostLive = Math.max(count.mostLive, ++count.live);
+  });
+  return counts;
+}
+
+/** In the order in which `traceAt` takes them, with those that are freed just before each. */
+function requestsOf({ batch, trace }: BatchRun): Requests & { frees: number[][] } {
   const { start, labels } = trace;
-  const list: Request[] = start
-    ? [
-        { op: UNKNOWN_STRETCH, bytes: start.unknownBytes },
-        ...start.blocks.map(({ bytes }) => ({ op: OLDER_THAN_TRACE, bytes })),
-      ]
-    : [];
-  for (const { kind, bytes, op, length } of trace.batches()) {
-    for (let index = 0; index < length; index++)
+  const list: Request[] = start ? [{ op: UNKNOWN_STRETCH, bytes: start.unknownBytes }] : [];
+  const [bySlot, frees]: [number[], number[][]] = [[], []];
+  for (const { slot, bytes } of start?.blocks ?? [])
+    bySlot[slot] = list.push({ op: OLDER_THAN_TRACE, bytes }) - 1;
+  for (const { kind, slot, bytes, op, length } of trace.batches()) {
+    for (let index = 0; index < length; index++) {
       if (kind[index] === ALLOC)
-        list.push({ op: steadyName(labels.origin(op[index])?.path), bytes: bytes[index] });
+        bySlot[slot[index]] =
+          list.push({ op: steadyName(labels.origin(op[index])?.path), bytes: bytes[index] }) - 1;
+      if (kind[index] !== FREE) continue;
+      frees[list.length] ??= [];
+      frees[list.length].push(bySlot[slot[index]]);
+    }
   }
-  return { batch, list };
+  return { batch, list, frees };
 }

@@ -32,10 +32,10 @@ export function riseOf(lives: Lives, steps: readonly number[]): Rise | null {
 
 function riseOver(lives: Lives, steps: readonly number[], stride: number): Rise | null {
   const { liveBytes, count } = lives;
-  const marks = steps.filter(
-    (_, step) => step >= Math.floor(WARM_UP * steps.length) && (steps.length - 1 - step) % stride === 0,
-  );
-  const moments = marks.slice(1).map((end, mark) => lowestOf(liveBytes, marks[mark] + 1, end));
+  const marks = steps.filter((_, step) => (steps.length - 1 - step) % stride === 0);
+  const all = marks.slice(1).map((end, mark) => lowestOf(liveBytes, marks[mark] + 1, end));
+  const skipped = Math.floor(WARM_UP * marks.length);
+  const moments = all.slice(skipped);
   if (moments.length < 2) return null;
   const heights = [0];
   let fall = 0;
@@ -49,8 +49,10 @@ function riseOver(lives: Lives, steps: readonly number[], stride: number): Rise 
   if (bytes <= fall) return null;
   const level = moments.length - 1 - heights[heights.length - 1];
   const isLetGo = liveBytes[count] < liveBytes[to] - bytes / 2 && !lives.shutsDown(from);
-  // One height alone may have been due since the start.
-  const pause = heights.length > 2 ? largestOf(gapsOf(heights), Number) : moments.length;
+  const riseBefore = all.findLastIndex(
+    (at, mark) => mark <= skipped && liveBytes[at] > liveBytes[all[mark - 1]],
+  );
+  const pause = largestOf(gapsOf(heights.with(0, riseBefore - skipped)), Number);
   const hasStopped = level > PAUSES_TO_STOP * pause;
   const ending = isLetGo ? "let go" : hasStopped ? "stopped" : "rises";
   return {

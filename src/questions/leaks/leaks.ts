@@ -47,6 +47,8 @@ export interface LeakFinding {
 const MAX_EVENTS = 20_000_000;
 /** A rise matters if it holds this share of the memory already, or would match all of it within so many rounds. */
 const [SHARE_THAT_MATTERS, ROUNDS_THAT_MATTER] = [0.05, 100_000];
+/** A rise of this share, once or twice, is a few new constants. */
+const NEGLIGIBLE = 0.001;
 
 export function findLeaks(whole: Trace, choices: SettingChoices = {}): LeakFinding {
   const lives = new Lives(firstEvents(upToLastFailure(whole), MAX_EVENTS));
@@ -99,7 +101,7 @@ export function findLeaks(whole: Trace, choices: SettingChoices = {}): LeakFindi
   const isLarge = rise !== null && matters(rise.bytes, rise.bytes / rise.steps);
   const isSteady = rise !== null && rise.heights >= LEAST_ROUNDS;
   if (!isLongEnough && !(isLarge && isSteady)) return found("unknown", { kind: "too-short" });
-  if (!rise || !(isLarge || isSteady)) return found("none", { kind: "level" });
+  if (!rise || !(isSteady || rise.bytes > NEGLIGIBLE * inUse)) return found("none", { kind: "level" });
   const finding = { kind: "rise", rise, riser: holderOf(lives, riserOf(lives, rise)), isLongEnough } as const;
   return isLongEnough && rise.ending !== "rises"
     ? found("none", finding)

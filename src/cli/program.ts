@@ -21,7 +21,7 @@ const BAD_USAGE_OR_INPUT = 2;
 
 function buildProgram(version: string): Command {
   const program = new Command("bfc-sim")
-    .description("Simulate the BFC allocator behind TensorFlow's and JAX's GPU memory.")
+    .description("Simulate the GPU memory allocators of TensorFlow and JAX (BFC), and of PyTorch.")
     .version(version)
     .exitOverride()
     .configureOutput({ outputError: (message, write) => write(message.split("\n").map(asText).join("\n")) })

@@ -51,7 +51,7 @@ export async function diffRuns(
     ({ sightings, snapshotCount, traces }) =>
       snapshotCount > 0 &&
       !sightings.some(({ snapshot }) => snapshot?.followsTrace) &&
-      traces.every(({ trace }) => !trace.omitsFailures),
+      traces.every(({ trace }) => !trace.omitsFailures && !trace.hasStacks),
   );
   if (!asksForTraces && (asksForReports || areLogs || both.some(({ traces }) => traces.length === 0))) {
     const [old, young] = both.map((each) => withSnapshot(each, onNote, checkComparable));

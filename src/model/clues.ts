@@ -25,8 +25,9 @@ export interface CacheClues {
   total?: Range;
   free?: Range;
   cap?: Range;
-  /** Reserved and not in use. */
+  /** Reserved and not in use; and the part of that which lies in private pools. */
   idle?: Range;
+  privateIdle?: Range;
   /** The processes on the GPU. The id is null for the one that is known to be the job. */
   processes: { id: number | null; bytes: Range }[];
   /** From its wording: before any setting, before expandable segments, or since. */

@@ -84,7 +84,7 @@ test("the observer hears each decision in order", () => {
   expect(heard).toEqual([
     "onRequest 10 256",
     "onExtend 256 1024",
-    "onRegionAdded 1000 1024",
+    "onRegionAdded 1000 1024 false",
     "onChoose 1000 1024",
     "onSplit 1000 256 768",
     "onAllocate 1000 256 10",

@@ -142,3 +142,35 @@ describe.runIf(hasCorpus)("other people's snapshots", () => {
     },
   );
 });
+
+test("a thread's frame in assembly is no line of the user's", async () => {
+  const frames = [
+    { filename: "??", name: "torch::autograd::Engine::thread_main", line: 0 },
+    { filename: "clone3.S", name: "clone3", line: 81 },
+  ];
+  const data = dataOf("serving");
+  const events = data.device_traces[0].map((event) => ({ ...event, frames }));
+  const { traces } = await inspect(pickled({ ...data, device_traces: [events] }));
+  expect(traces[0].holders).toMatchObject([{ op: "(backward pass)", source: null }]);
+});
+
+test("a cap that was set in mid-run leaves no ground for other settings", async () => {
+  const events = [
+    { action: "segment_alloc", addr: 2 ** 40, size: 600 * MiB },
+    ...["alloc", "free_requested", "free_completed"].map((action) => ({
+      action,
+      addr: 2 ** 40,
+      size: 600 * MiB,
+    })),
+    {
+      action: "segment_free",
+      addr: 2 ** 40,
+      size: 600 * MiB,
+      frames: [{ filename: "m.py", name: "empty_cache", line: 1 }],
+    },
+    { action: "oom", size: 400 * MiB, device_free: 1024 * MiB },
+  ];
+  const [{ unreplayable, remedies }] = (await inspect(pickled({ segments: [], device_traces: [events] })))
+    .traces;
+  expect([unreplayable, remedies.higherLimit]).toEqual([expect.stringContaining("in mid-run"), null]);
+});

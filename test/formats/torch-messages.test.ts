@@ -109,3 +109,22 @@ test("another device's error is named as such", async () => {
 test.each([{ request: 2 ** 20 }, { limit: 2 ** 40 }])("a message cannot be asked about %j", async (given) => {
   await expect(inspect(paste("full"), given)).rejects.toThrow("record the job");
 });
+
+const message = (others, pools = "", idle = "5.30 MiB", inUse = "78.10 GiB") =>
+  `CUDA out of memory. Tried to allocate 20.00 MiB. GPU 0 has a total capacity of 79.15 GiB of which 9.25 MiB is free. ${others}Of the allocated memory ${inUse} is allocated by PyTorch, ${pools}and ${idle} is reserved by PyTorch but unallocated.`;
+
+test("a neighbour that holds a sliver of a full card is not blamed", async () => {
+  const others =
+    "Process 1111 has 414.00 MiB memory in use. Including non-PyTorch memory, this process has 78.72 GiB memory in use. ";
+  expect((await reportsOf(message(others)))[0].leads.map(({ id }) => id)).not.toContain("other-process");
+});
+
+test("idle memory in private pools is named, and gets no setting", async () => {
+  const [{ headline, tips }] = await reportsOf(
+    message("", "with 30.00 GiB allocated in private pools (e.g., CUDA Graphs), "),
+  );
+  expect([headline, tips.filter(({ isSetting }) => isSetting)]).toEqual([
+    expect.stringContaining("private pools"),
+    [],
+  ]);
+});

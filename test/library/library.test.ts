@@ -22,7 +22,7 @@ import { csvWithTerms, xlaSteps } from "../support/xla-scenarios.js";
 
 const filesIn = (folder) =>
   readdirSync(folder)
-    .filter((name) => !/README|expected|answers|manifest|quizzes|jax-oom/.test(name))
+    .filter((name) => !/README|expected|answers|manifest|quizzes|(?:jax|torch)-oom/.test(name))
     .map((name) => join(folder, name));
 
 test.each([example(""), ...["logs", "pastes", "version-1"].map(fixture)].flatMap(filesIn))(

@@ -23,13 +23,17 @@ test.each(readdirSync(fixture("gpu")))(
   (name) => {
     const original = json("replay", run(name));
     expect(original.fidelity).toMatchObject({ matched: original.fidelity.compared, firstMismatch: null });
-    expect(original.settings.rules).toBe("classic");
+    const isTorch = name.startsWith("torch");
+    expect(original.settings.rules).toBe(isTorch ? undefined : "classic");
     const copy = join(scratch(), "run.csv");
     cli(["convert", run(name), copy]);
     const { failures, poolBytes, fidelity, remedies } = original;
     expect(json("replay", copy)).toMatchObject({ failures, poolBytes, fidelity });
     expect(json("replay", copy).remedies?.higherLimit?.limitSet).toBe(remedies?.higherLimit?.limitSet);
-    for (const path of [logOf(name), profileOf(name)])
+    for (const path of [
+      logOf(name),
+      isTorch ? profileOf(name).replace("host.xplane.pb", "end.pickle") : profileOf(name),
+    ])
       expect(gunzipSync(readFileSync(path)).toString("latin1")).not.toMatch(/\/(?:root|home|work|tmp)\//);
   },
 );

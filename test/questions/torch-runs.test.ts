@@ -125,3 +125,9 @@ test("sweep and diff take snapshots", () => {
   ]);
   expect(json("diff", run("serving"), run("serving")).change).toBe(0);
 });
+
+test("two runs that died are compared by their traces", () =>
+  expect(json("diff", run("capped"), run("taken")).kind).toBe("traces"));
+
+test("a retry of the allocator's is not taken for a convolution's scratch", () =>
+  expect(json("fit", run("capped")).cautions.join()).not.toContain("scratch"));

@@ -91,6 +91,7 @@ export function explain(snapshot: Snapshot, _: unknown, isSimulated: boolean): C
 
 function headlineOf({ verdict, leads: [lead], oddity }: Judgement): string {
   if (oddity === "room-to-spare") return "Growth refused: the driver said no, with room to spare";
+  if (oddity === "private-pools") return "Fragmentation: the idle memory is in private pools";
   if (lead === "card-full" || (lead && verdict === "unknown"))
     return `Out of memory: ${LEADS[lead].headline}`;
   return lead ? `${HEADLINES[verdict].split(":")[0]}: ${LEADS[lead].headline}` : HEADLINES[verdict];
@@ -126,14 +127,20 @@ function figuresText(
     return `The driver refused it, though it reported ${size(figures.free)} free. That is not fragmentation in PyTorch's cache.`;
   if (oddity === "within-a-page")
     return `${state}. That is enough, but not for whole pages, which expandable segments take.`;
+  if (oddity === "private-pools")
+    return `${state}. ${size(figures.privateIdle)} of the idle memory lay in private pools, such as those of CUDA graphs, which serve nothing else.`;
   if (verdict === "unknown")
     return `${state}. The message is too rough to tell whether that was enough in all.`;
   if (verdict !== "fragmentation")
     return `${state}, so it fell short by ${formatRange(shortfallOf(figures))}.`;
-  const largest = complete
-    ? `, and its largest block was ${formatBytes(largestFreeChunk(chunks ?? []))}`
-    : "";
-  return `${state}. The idle memory lay in segments that were partly in use${largest}.`;
+  const largest = complete ? largestFreeChunk(chunks ?? []) : null;
+  const block =
+    largest === null
+      ? ""
+      : largest < figures.request[0]
+        ? `, and its largest block was ${formatBytes(largest)}`
+        : `. A block of ${formatBytes(largest)} was free, but was kept for another stream or pool, or by max_split_size_mb for larger requests`;
+  return `${state}. The idle memory lay in segments that were partly in use${block}.`;
 }
 
 function atOneMoment({ bytesInUse, poolBytes, chunks, followsTrace }: Snapshot): Cause {
@@ -201,7 +208,7 @@ function withoutFigures(snapshot: Snapshot): Cause {
     headline: HEADLINES.unknown,
     explanation: present([
       requestText(snapshot),
-      "The message stops before its figures, so it does not tell why. PyTorch 2.3 cuts it short itself.",
+      "The message stops before all its figures, so it does not tell why. Give the rest if there is more; PyTorch 2.3 cuts it short itself.",
     ]).join(" "),
     tips: [tip("hold-less"), tip("record")],
   };

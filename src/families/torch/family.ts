@@ -25,7 +25,11 @@ const recipe: Family["recipe"] = (trace, choices, changes): Recipe => {
     changes.limit !== undefined && CONTEXT,
     hasCall &&
       !liftsCall &&
-      `This is with the program's own call of set_per_process_memory_fraction(${memoryFraction}).`,
+      `This is with the program's own call of set_per_process_memory_fraction(${memoryFraction}). --memory-fraction 1 shows it without.`,
+    !liftsCall &&
+      !!trace.settings.allocConf &&
+      (changes.allocConf ?? settings.allocConf) !== trace.settings.allocConf &&
+      `The job ran with ${trace.settings.allocConf}. If its script sets that itself, change it there.`,
   ]);
   return {
     tensorflow: [],
@@ -38,7 +42,10 @@ const recipe: Family["recipe"] = (trace, choices, changes): Recipe => {
             "# In Python, in place of the program's own call:",
             "torch.cuda.set_per_process_memory_fraction(1.0)",
           ]
-        : [`export PYTORCH_CUDA_ALLOC_CONF=${value}`],
+        : present([
+            value === "" && "# No setting is needed. This clears any.",
+            `export PYTORCH_CUDA_ALLOC_CONF=${value}`,
+          ]),
     cautions,
     notes: cautions,
   };

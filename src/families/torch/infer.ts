@@ -21,6 +21,9 @@ import { type StartBlock, type Trace, withCautions } from "../../model/trace.js"
 import { CacheReplayer } from "./replayer.js";
 import { confOf, resolve, USUAL_LIMIT } from "./settings.js";
 
+const ROOM_SHRANK =
+  "The job was refused memory that it had been given before, as when set_per_process_memory_fraction is called in mid-run. No one size of card explains that.";
+
 /**
  * A snapshot leaves out the slack of older blocks, the size of each block that it handed out, and whether the
  * cache was emptied by a call or by a request. A replay fills those in, and shows whether the rules hold.
@@ -66,7 +69,21 @@ export function inferTrace(recorded: Trace): Trace {
   // A card that made the allocator retry is known to give only what it gave.
   const isBounded =
     (hasRetried || trace.firstFailure !== null) && recorded.assumedSettings.limit === undefined;
-  return isBounded ? { ...trace, assumedSettings: { ...trace.assumedSettings, limit: peak } } : trace;
+  const bounded = isBounded
+    ? { ...trace, assumedSettings: { ...trace.assumedSettings, limit: peak } }
+    : trace;
+  const { settings } = resolve(bounded, {});
+  const [failure] = replayer.failures;
+  const conf = confOf(settings);
+  const wanted =
+    failure && segmentSizeFor(roundRequest(failure.requestedBytes, conf), conf) + conf.largeSegmentSize;
+  const room = Math.min(conf.memoryFraction * settings.limit, settings.deviceCapacity ?? Infinity);
+  return failure && failure.poolBytes + wanted <= room
+    ? withCautions(
+        { ...bounded, unreplayable: ROOM_SHRANK },
+        trace.notes.includes(ROOM_SHRANK) ? [] : [ROOM_SHRANK],
+      )
+    : bounded;
 }
 
 /** A cap that the run had passed was set in mid-run, and a replay has one for all of it or none. */
@@ -78,7 +95,7 @@ function withoutLateCap(settings: Trace["settings"], peak: number): Trace["setti
 function unreplayable(trace: Trace, { events }: CacheReplayer): Trace {
   const why =
     `A replay under PyTorch's rules departs from the recording at event ${formatCount(events - 1)}. ` +
-    "Events may be missing, the settings may have changed in mid-run, or it is another device's allocator or a later release's.";
+    "Events may be missing, the settings may have changed in mid-run, a private pool may have been released, or it is another device's allocator or a later release's.";
   return withCautions({ ...trace, unreplayable: why }, trace.notes.includes(why) ? [] : [why]);
 }
 

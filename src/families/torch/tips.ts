@@ -18,6 +18,8 @@ const TIPS = {
     "Look for another library in the same process that takes GPU memory, such as TensorFlow, JAX, CuPy or NCCL.",
   "check-driver":
     "Look for a limit outside PyTorch: the machine's RAM or page file, as on Windows and WSL, a container's share of the GPU, or a process that held the card for a moment.",
+  "release-pools":
+    "Delete any MemPool or CUDA graph that is no longer needed, and then call torch.cuda.empty_cache().",
   record:
     "To see which lines hold the memory, and which setting would cure it, run the job under bfc-sim record.",
 };
@@ -44,6 +46,7 @@ export function tipsFor(
   isSimulated: boolean,
 ): Tip[] {
   if (oddity === "room-to-spare") return [tip("check-driver")];
+  if (oddity === "private-pools") return [tip("release-pools"), tip("hold-less")];
   const mayBeFragmented = verdict === "fragmentation" || (verdict === "unknown" && oddity === null);
   const ids = new Set(
     present<keyof typeof TIPS>([

@@ -10,7 +10,7 @@ import { confOf } from "./settings.js";
 
 /** The most that a job's own CUDA context is taken to hold. */
 const CONTEXT = GiB;
-/** Idle memory below this share of the card is not worth chasing. */
+/** Memory below this share of the card is not worth chasing. */
 const SLIVER = 0.03;
 
 /** The card at a failure. A message rounds its figures, so each is a range. */
@@ -21,6 +21,8 @@ export interface Figures {
   inUse: Range;
   /** Reserved and not in use. The cache has been emptied by then, so it all lies beside blocks in use. */
   idle: Range;
+  /** The part of that which lies in private pools. */
+  privateIdle: Range;
   reserved: Range;
   total: Range;
   free: Range;
@@ -42,7 +44,7 @@ export interface Judgement {
   verdict: Verdict;
   leads: LeadId[];
   /** A case that the verdict alone does not tell. */
-  oddity: "spilled" | "room-to-spare" | "within-a-page" | null;
+  oddity: "spilled" | "room-to-spare" | "within-a-page" | "private-pools" | null;
 }
 
 const exact = (bytes: number): Range => [bytes, bytes];
@@ -69,6 +71,9 @@ export function figuresOf(snapshot: Snapshot): Figures | null {
     segment: told?.segment ?? exact(segmentSizeFor(request[0], conf)),
     inUse,
     idle,
+    privateIdle: snapshot.complete
+      ? exact(sumOf(snapshot.chunks ?? [], (each) => (each.pool && !each.inUse ? each.size : 0)))
+      : (clues.cache?.privateIdle ?? exact(0)),
     reserved,
     total,
     free,
@@ -101,9 +106,9 @@ export function judge(figures: Figures, processes: CacheClues["processes"] = [])
   if (isCapped) return { verdict, leads: ["cap"], oddity: null };
 
   const others = heldByOthers(figures, processes);
-  // Memory held elsewhere is to blame if it would have been enough, and is more than a setting could win.
+  // Memory held elsewhere is to blame if it would have been enough, is no sliver, and is more than a setting could win.
   const isToBlame = (held: number): boolean =>
-    held > (verdict === "exhaustion" ? 0 : idle[1]) &&
+    held > Math.max(SLIVER * total[0], verdict === "exhaustion" ? 0 : idle[1]) &&
     request[1] <= Math.min(spare[0] + held, (cap?.[0] ?? Infinity) - inUse[1]);
   const [isOthers, isOwn] = [isToBlame(others), isToBlame(elsewhere[0] - others - CONTEXT)];
   if (isOthers || isOwn)
@@ -112,6 +117,8 @@ export function judge(figures: Figures, processes: CacheClues["processes"] = [])
       leads: [isOthers ? "other-process" : "held-back"],
       oddity: null,
     };
+  if (verdict === "fragmentation" && figures.privateIdle[0] > idle[1] / 2)
+    return { verdict, leads: [], oddity: "private-pools" };
   const isFull = verdict !== "exhaustion" && idle[1] < SLIVER * total[0];
   return { verdict, leads: isFull ? ["card-full"] : [], oddity: null };
 }

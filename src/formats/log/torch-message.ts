@@ -80,6 +80,7 @@ export function cacheError(found: Found): ExceptionFacts | null {
     free: sizeIn(text, "ofwhich%isfree", ";%free"),
     cap: sizeIn(text, "%allowed"),
     idle: idle ? plus(idle, privateIdle) : reservedInAll && allocated && minus(reservedInAll, allocated),
+    privateIdle,
     processes: Array.from(text.matchAll(PROCESS), ([, id, size]) => ({
       id: id === undefined ? null : Number(id),
       bytes: sizeRange(size),

@@ -5,7 +5,7 @@ export const BACKWARD = "(backward pass)";
 /** The frames with which Python and PyTorch only pass a call on. */
 const PLUMBING =
   /^(?:_(?:wrapped_)?call_impl|decorate_context|wrapper|inner|_fn|fn|_use_grad|_run_code|_run_module_as_main)$/;
-const NATIVE = /\.(?:c|cc|cpp|cu|cuh|h|hpp|so[\d.]{0,20})$|^\?{0,2}$/;
+const NATIVE = /\.(?:c|cc|cpp|cu|cuh|h|hpp|[sS]|so[\d.]{0,20})$|^\?{0,2}$/;
 /** A deep stack keeps so many of its outermost frames, and of its innermost. */
 const [OUTER_KEPT, INNER_KEPT] = [6, 18];
 const ID = Symbol("frame");

@@ -2,6 +2,7 @@ import { present } from "../../base/arrays.js";
 import { formatBytes, formatCount, MiB } from "../../base/units.js";
 import type { Settings } from "../../families/settings.js";
 import { EARLIER_SCRATCH, mayBeScratch } from "../../model/caveats.js";
+import { ALLOC } from "../../model/events.js";
 import type { Way } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
 import { LEAK_TIP } from "../leaks/wording.js";
@@ -17,6 +18,8 @@ const AS_COMPILED =
   "These figures are for the programs as XLA compiled them. It reads the limit, and under a lower one may fit in less by recomputing.";
 const SCRATCH =
   "Convolutions also asked for scratch memory, which is left out, as they run without it. More memory lets them use faster algorithms.";
+const MID_RUN =
+  "The trace starts in mid-run, so these are estimates, and the whole job may need more. bfc-sim record keeps it from its start.";
 const EARLIER_PEAK =
   "The part of the run that needs most memory came before the trace, and the limits that were searched cover only the rest.";
 
@@ -72,7 +75,9 @@ export function recommendationTitle(limit: number, traces: Trace[], isCard: bool
     ? "To finish the step that died"
     : "To get past the recorded failure";
   const goal = traces.some(hasDied) ? past : part;
-  return isCard ? `${goal}, the GPU must have ${size}` : `${goal} in ${size}`;
+  return isCard
+    ? `${goal}, the GPU must have ${traces.some(({ start }) => start) ? "about " : ""}${size}`
+    : `${goal} in ${size}`;
 }
 
 export function noLimitText({ deviceCapacity }: Settings): string {
@@ -102,7 +107,8 @@ export function fitNotes(
       (traces.some(mayBeScratch) ? `${EARLIER_PEAK} ${EARLIER_SCRATCH}` : EARLIER_PEAK),
     ...ofWays.map(({ text, isCaution }) => isCaution && text),
     traces[0].framework === "jax" && AS_COMPILED,
-    traces.some((trace) => [...trace.batches()].some(({ optional }) => optional)) && SCRATCH,
+    traces.some(hasScratch) && SCRATCH,
+    traces.some(({ start }) => start?.isStated) && MID_RUN,
     leakCheck.hasSuspect && leakCheck.text,
     mayHaveDied(traces[0]),
     ...traces.flatMap((trace) => trace.cautions ?? []),
@@ -120,4 +126,10 @@ function mayHaveDied(trace: Trace): string | false {
   if (!trace.omitsFailures || limit === undefined || summarizeTrace(trace).peakBytesInUse < limit / 2)
     return false;
   return `This run had a limit of ${formatBytes(limit)}, and used over half of it. If it died, these figures are too low.`;
+}
+
+function hasScratch(trace: Trace): boolean {
+  return [...trace.batches()].some(({ optional, kind }) =>
+    optional?.some((isOptional, at) => isOptional && kind[at] === ALLOC),
+  );
 }

@@ -23,13 +23,13 @@ import {
   roomLeftText,
   sameLimitWords,
   shortfallText,
+  UNREPLAYABLE,
 } from "./wording/remedies.js";
 
 // Advice comes unasked, so it must be quick: it looks this far into a trace, and settles for bounds early.
 const MAX_ADVICE_EVENTS = 500_000;
 const SEARCH_BUDGET = 3_000_000;
 const HOLDERS_KEPT = 5;
-const NEARLY_FULL = 0.75;
 
 /** A change of settings that was replayed with no failure, and the lines that make it. */
 export interface Remedy extends Recipe {
@@ -90,7 +90,7 @@ export function findRemedies(
     obstacle: leak?.leakCheck.text ?? OBSTACLES[reason],
     notes: [],
   });
-  if (whole.unreplayable) return none("not-reproduced");
+  if (whole.unreplayable) return { ...none("not-reproduced"), obstacle: UNREPLAYABLE };
   if (failedEvent >= MAX_ADVICE_EVENTS) return none("too-late");
   const leak = knownLeaks ?? findLeaks(firstEvents(whole, MAX_ADVICE_EVENTS), choices);
   if (leak.leaks.length > 0) return none("leak", 0, leak);
@@ -122,10 +122,7 @@ export function findRemedies(
     ({ changes, summary }): Remedy => {
       const recipe = recipeOf({ ...capped, ...changes });
       // No limit can be raised here, so how little room is left decides whether the job will last.
-      const doubts =
-        isCard && whole.firstFailure !== null && floor > NEARLY_FULL * room
-          ? [roomLeftText(room - floor)]
-          : [];
+      const doubts = isCard && whole.firstFailure !== null ? [roomLeftText(room - floor)] : [];
       return {
         ...sameLimitWords(summary, isCard, capped.limit),
         changes: { ...capped, ...changes },

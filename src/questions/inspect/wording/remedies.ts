@@ -86,3 +86,5 @@ export function codeCureText(
     needsLimit && "It takes a higher limit too.",
   ]).join(" ");
 }
+
+export const UNREPLAYABLE = "The recording does not replay, so no other settings could be tried.";

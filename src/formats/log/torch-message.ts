@@ -7,7 +7,7 @@ import { detached, type Found } from "./scanner.js";
 
 // PyTorch's message is one long line, which terminals and loggers break anywhere. So it is read without its white space.
 const BREAK = String.raw`(?:[\s│]|\\n){0,200}`;
-const SPACE = /[\s│*`]+|\\+[nrt]/g;
+const SPACE = /[\s│*`]+|\\{1,8}[nrt]/g;
 const SIZE = String.raw`\d{1,20}(?:\.\d{1,2})?(?:bytes|[KMG]iB)`;
 const RECORDER = { family: "torch", framework: "pytorch" } as const;
 const FRAME = /File \\?"([^"\r\n]{1,500}?)\\?", line (\d{1,9}), in (\S{1,100})/g;

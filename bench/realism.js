@@ -1,42 +1,37 @@
 // How the workloads made from shapes compare with recordings of the same models. Nothing here is timed.
 import { existsSync, readFileSync } from "node:fs";
-import { readTraces, workload } from "bfc-sim";
+import { findLimits, readTraces, workload } from "bfc-sim";
 import { recordingPath, report } from "./measure.js";
 
-const KiB = 1024;
+const SEEDS = Array.from({ length: 20 }, (_, at) => at + 1);
 
-function profileOf(trace) {
-  const live = [];
-  const sizes = [];
-  let [now, peak] = [0, 0];
-  for (const { length, kind, slot, bytes } of trace.batches()) {
-    for (let at = 0; at < length; at++) {
-      if (kind[at] === 0) sizes.push(bytes[at]);
-      if (kind[at] === 0) live[slot[at]] = bytes[at];
-      now += kind[at] === 0 ? bytes[at] : -live[slot[at]];
-      peak = Math.max(peak, now);
-    }
-  }
-  const large = sizes.filter((size) => size >= KiB).sort((a, b) => a - b);
-  const quantile = (share) => (large[Math.floor((large.length - 1) * share)] / KiB).toFixed(0);
-  const small = Math.round(100 * (1 - large.length / sizes.length));
-  const text = `peak ${peak}; ${sizes.length} requests, ${small}% under 1 KiB; others' quartiles and largest ${[0.25, 0.5, 0.75, 1].map(quantile).join(", ")} KiB`;
-  return { peak, text };
+/** The lower bound in MiB, and how far above it each safe limit lies, in percent. */
+function figuresOf(trace) {
+  const { preallocated, recommended } = findLimits(trace, { preset: "tf-gpu" });
+  const above = (limit) => 100 * (limit / preallocated.lowerBound - 1);
+  return {
+    "lower bound, MiB": preallocated.lowerBound / 2 ** 20,
+    "preallocated, %": above(recommended.preallocated),
+    "growth, %": above(recommended.growth),
+  };
 }
 
 async function compare(name, steps) {
   if (!existsSync(recordingPath(name))) return console.error(`The ${name} recording is not at hand.`);
-  const real = profileOf((await readTraces(readFileSync(recordingPath(name))))[0]);
-  const made = profileOf(workload(name, { steps }));
-  const ratio = made.peak / real.peak;
-  report(
-    `\`${name}\``,
-    made.text,
-    real.text,
-    `${ratio.toFixed(3)}×`,
-    "within 25%",
-    Math.abs(ratio - 1) <= 0.25,
-  );
+  const real = figuresOf((await readTraces(readFileSync(recordingPath(name))))[0]);
+  const made = SEEDS.map((seed) => figuresOf(workload(name, { steps, seed })));
+  for (const [figure, recorded] of Object.entries(real)) {
+    const [least, most] = [Math.min, Math.max].map((pick) => pick(...made.map((each) => each[figure])));
+    const range = `${least.toFixed(1)} to ${most.toFixed(1)}`;
+    report(
+      `\`${name}\`, ${figure}`,
+      range,
+      recorded.toFixed(1),
+      "",
+      "within the range",
+      least <= recorded && recorded <= most,
+    );
+  }
 }
 
 export const rows = {

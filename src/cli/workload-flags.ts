@@ -3,14 +3,14 @@ import { badOption } from "../base/errors.js";
 import { formatBytes } from "../base/units.js";
 import type { Trace } from "../model/trace.js";
 import type { Parameter } from "../workloads/definition.js";
-import { DEFAULT_EVENTS, WORKLOADS, type WorkloadOptions, workload } from "../workloads/workloads.js";
+import { DEFAULT_EVENTS, WORKLOADS, workload } from "../workloads/workloads.js";
 import { statOf } from "./files.js";
 import { countFlag, seedFlag, sizeFlag } from "./flags.js";
 import { colour, fields, wrapped } from "./terminal.js";
 
 const PARAMETERS = new Map(Object.values(WORKLOADS).flatMap(({ parameters }) => Object.entries(parameters)));
-const PARSERS = { size: sizeFlag, count: countFlag, choice: String };
-const PLACEHOLDERS = { size: "<size>", count: "<n>", choice: "<name>" };
+const PARSERS = { size: sizeFlag, count: countFlag, choice: String, flag: () => true };
+const PLACEHOLDERS = { size: " <size>", count: " <n>", choice: " <name>", flag: "" };
 
 function flagOf(option: string): string {
   return `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
@@ -27,13 +27,13 @@ export function addWorkloadFlags(command: Command): Command {
         .helpGroup(group),
     );
   for (const [option, { kind }] of PARAMETERS) {
-    const parse: (text: string) => number | string = PARSERS[kind];
-    command.addOption(new Option(`${flagOf(option)} ${PLACEHOLDERS[kind]}`).argParser(parse).hideHelp());
+    const parse: (text: string) => number | string | boolean = PARSERS[kind];
+    command.addOption(new Option(`${flagOf(option)}${PLACEHOLDERS[kind]}`).argParser(parse).hideHelp());
   }
   return command;
 }
 
-export function givenOptions(flags: object): WorkloadOptions {
+export function givenOptions(flags: object): Record<string, Parameter["initial"]> {
   return Object.fromEntries(
     Object.entries(flags).filter(([option]) => ["seed", "events"].includes(option) || PARAMETERS.has(option)),
   );
@@ -67,7 +67,7 @@ export function workloadList(): string[] {
     ...wrapped(about, "  "),
     ...fields(
       Object.entries(parameters).map(([option, parameter]) => [
-        `  ${flagOf(option)} ${PLACEHOLDERS[parameter.kind]}`,
+        `  ${flagOf(option)}${PLACEHOLDERS[parameter.kind]}`,
         describe(parameter),
       ]),
     ),
@@ -76,6 +76,7 @@ export function workloadList(): string[] {
 }
 
 function describe(parameter: Parameter): string {
+  if (!parameter.initial) return parameter.about;
   const choices = parameter.kind === "choice" ? `: ${parameter.choices.join(", ")}` : "";
   const initial =
     parameter.kind === "size" ? formatBytes(parameter.initial).replace(" ", "") : parameter.initial;

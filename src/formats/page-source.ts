@@ -7,7 +7,7 @@ export interface Source<Bytes = string> {
   name: string;
   /** Several are taken as one run: a profile, and the log of its failures. */
   files: SourceFile<Bytes>[];
-  workload?: Record<string, number | string | undefined>;
+  workload?: Record<string, number | string | boolean | undefined>;
   /** What the user gave beside the files. */
   given?: SettingChoices & { request?: number; allocator?: string };
 }

@@ -30,7 +30,7 @@ export const streams = defineWorkload({
     live: count(64, 100_000, "allocations live at once on each stream"),
     lag: count(32, 1e9, "how many later frees a freed chunk waits for before it may merge"),
   },
-  settings: { timingCounter: true },
+  facts: { settings: { timingCounter: true } },
   check: checkSizeRange,
   *generate(out, random, values) {
     const nextSize = sizeDistribution(random, values);

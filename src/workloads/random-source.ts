@@ -28,6 +28,15 @@ export class RandomSource {
     return this.uniform() < probability;
   }
 
+  shuffled<T>(items: readonly T[]): T[] {
+    const mixed = [...items];
+    for (let last = mixed.length - 1; last > 0; last--) {
+      const other = this.below(last + 1);
+      [mixed[last], mixed[other]] = [mixed[other], mixed[last]];
+    }
+    return mixed;
+  }
+
   /** Draws whole numbers from `low` to `high`, each doubling as likely as the next. */
   logUniform(low: number, high: number): () => number {
     // ratio^u is the product of the ratio's 2nd, 4th, 8th… roots, picked by the binary digits of u.

@@ -1,4 +1,4 @@
-import { checkChoice, checkCount, checkKeys, checkSeed, isCount } from "../base/checks.js";
+import { checkChoice, checkCount, checkFlag, checkKeys, checkSeed, isCount } from "../base/checks.js";
 import { badOption, quote } from "../base/errors.js";
 import { formatCount } from "../base/units.js";
 import { TraceBuilder } from "../model/builder.js";
@@ -8,13 +8,14 @@ import { withOrigins } from "../model/origin.js";
 import { NO_FACTS, type Trace } from "../model/trace.js";
 import type { Parameter, Workload } from "./definition.js";
 import { leak, streams } from "./leak-and-streams.js";
+import { llm } from "./models/llm.js";
 import { cnn, mlp, transformer } from "./models/networks.js";
 import { serving } from "./models/serving.js";
 import { fragmenter, queue, random, stack } from "./patterns.js";
 import { RandomSource } from "./random-source.js";
 import { training } from "./training.js";
 
-export const WORKLOADS: Readonly<Record<string, Workload>> = {
+const DEFINITIONS = {
   random,
   stack,
   queue,
@@ -23,25 +24,33 @@ export const WORKLOADS: Readonly<Record<string, Workload>> = {
   mlp,
   cnn,
   transformer,
+  llm,
   serving,
   leak,
   streams,
 };
+export const WORKLOADS = DEFINITIONS as Readonly<Record<string, Workload>>;
 
 export const DEFAULT_EVENTS = 100_000;
 const MAX_SIZE = 2 ** 46;
 
-/** A seed, a length, and any of the workload's own options. */
-export interface WorkloadOptions {
+type Definitions = typeof DEFINITIONS;
+type Value = Parameter["initial"];
+type ValueByKind = { size: number; count: number; choice: string; flag: boolean };
+type OptionsFor<P> = { [Name in keyof P]?: P[Name] extends Parameter ? ValueByKind[P[Name]["kind"]] : never };
+type OwnOptions<Name> = Name extends keyof Definitions ? OptionsFor<Definitions[Name]["parameters"]> : never;
+
+/** A seed, a length, and any of the workload's own options. If its name is not known, those of any workload. */
+export type WorkloadOptions<Name extends string = string> = {
   /** Default: 1. A number and its digits are the same seed. */
   seed?: number | string;
   /** Default: 100,000, or as many as the workload's `steps` take. */
   events?: number;
-  [option: string]: number | string | undefined;
-}
+} & OwnOptions<Name extends keyof Definitions ? Name : keyof Definitions>;
 
 /** A synthetic trace. Its events are made as they are replayed, and are the same every time. */
-export function workload(name: string, options: WorkloadOptions = {}): Trace {
+export function workload<Name extends string>(name: Name, options?: WorkloadOptions<NoInfer<Name>>): Trace;
+export function workload(name: string, options: WorkloadOptions & Record<string, Value> = {}): Trace {
   const definition = WORKLOADS[checkChoice("the workload", name, Object.keys(WORKLOADS))];
   checkKeys(options, ["seed", "events", ...Object.keys(definition.parameters)]);
   const values = Object.fromEntries(
@@ -55,7 +64,7 @@ export function workload(name: string, options: WorkloadOptions = {}): Trace {
   const countsSteps = "steps" in values && (options.steps !== undefined || options.events === undefined);
   const events = countsSteps
     ? Math.min(
-        eventsOfSteps(definition, values),
+        eventsOfSteps(definition, values, seed),
         checkCount("events", options.events ?? Number.MAX_SAFE_INTEGER),
       )
     : checkCount("events", options.events ?? DEFAULT_EVENTS);
@@ -75,7 +84,7 @@ export function workload(name: string, options: WorkloadOptions = {}): Trace {
   }
   return {
     ...NO_FACTS,
-    settings: definition.settings ?? {},
+    ...definition.facts,
     events,
     hasAddresses: false,
     firstFailure: null,
@@ -85,16 +94,18 @@ export function workload(name: string, options: WorkloadOptions = {}): Trace {
 }
 
 /** A workload that has `steps` yields once a step, and every step after the first has as many events. */
-function eventsOfSteps(definition: Workload, values: Record<string, number | string>): number {
+function eventsOfSteps(definition: Workload, values: Record<string, Value>, seed: string): number {
   const out = new TraceBuilder();
-  const generator = definition.generate(out, new RandomSource(""), values);
+  const generator = definition.generate(out, new RandomSource(seed), values);
   generator.next();
   const first = out.events;
   generator.next();
   return first + (Number(values.steps) - 1) * (out.events - first);
 }
 
-function checkedValue(option: string, parameter: Parameter, value: number | string): number | string {
+function checkedValue(option: string, parameter: Parameter, value: Value): Value {
+  if (value === undefined) return value;
+  if (parameter.kind === "flag") return checkFlag(option, value as boolean);
   if (parameter.kind === "choice") return checkChoice(option, value, parameter.choices);
   const max = parameter.kind === "count" ? parameter.max : MAX_SIZE;
   if (isCount(value) && value >= 1 && value <= max) return value;

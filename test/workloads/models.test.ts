@@ -1,7 +1,9 @@
-import { replay, workload } from "bfc-sim";
+import { findLimits, replay, workload } from "bfc-sim";
 import { expect, test } from "vitest";
 import { summarizeTrace } from "../../src/questions/run/trace-summary.js";
 import { eventsOf } from "../support/events.js";
+import { cli } from "../support/files.js";
+import { LLM_CASES, llmFlags } from "../support/llm-cases.js";
 
 const peakOf = (name, options) => summarizeTrace(workload(name, options)).peakRequestedBytes;
 const liveAtEnd = (events) =>
@@ -9,18 +11,31 @@ const liveAtEnd = (events) =>
 
 // The peaks of requested bytes in profiles of real TensorFlow training these models.
 test.each([
-  ["mlp", 10_986_172],
-  ["transformer", 261_394_396],
-])("%s peaks within a quarter of its recording", (name, recorded) => {
-  expect(Math.abs(peakOf(name) / recorded - 1)).toBeLessThan(0.25);
-});
+  ["mlp", 5, 10_986_172],
+  ["transformer", 12, 261_394_396],
+])(
+  "%s peaks on both sides of its recording, as the seed varies, and never a tenth away",
+  (name, steps, recorded) => {
+    const ratios = Array.from(
+      { length: 20 },
+      (_, seed) => peakOf(name, { steps, seed: seed + 1 }) / recorded,
+    );
+    expect([Math.min(...ratios) < 1, Math.max(...ratios) > 1]).toEqual([true, true]);
+    expect(ratios.filter((ratio) => Math.abs(ratio - 1) > 0.1)).toEqual([]);
+  },
+);
 
 test.each(["mlp", "cnn", "transformer"])(
   "%s runs whole steps, and keeps only weights and optimizer state",
   (name) => {
     const events = eventsOf(workload(name, { steps: 3, depth: 1 }));
     expect(new Set(events.flatMap(({ step }) => step ?? []))).toEqual(new Set([0n, 1n, 2n, 3n]));
-    expect(liveAtEnd(events)).toEqual(events.filter(({ step }) => step === 0n));
+    const owners = liveAtEnd(events).map(({ op }) => /^(?:variables|adam\/moments)\//.exec(op)?.[0]);
+    const weights = new Set(events.flatMap(({ op }) => (op?.startsWith("variables/") ? op : []))).size;
+    expect(owners.sort()).toEqual([
+      ...Array(2 * weights).fill("adam/moments/"),
+      ...Array(weights).fill("variables/"),
+    ]);
   },
 );
 
@@ -34,10 +49,37 @@ test("an MLP's state is three times its parameters", () => {
   ).toBe(3 * 2 * parameters);
 });
 
-test("activations are freed in reverse", () => {
-  const events = eventsOf(workload("mlp", { steps: 1, depth: 3 }));
-  const freed = events.flatMap(({ of }) => events[of]?.op.match(/^dense_\d/) ?? []);
-  expect(freed).toEqual(["dense_2", "dense_1", "dense_0"]);
+test("the seed varies the order of the ops, and so the holes", () => {
+  const pools = [1, 2, 3, 4].map(
+    (seed) => findLimits(workload("mlp", { seed, steps: 2 })).preallocated.safeLimit,
+  );
+  expect(new Set(pools).size).toBeGreaterThan(2);
+});
+
+// test/stacks/llm.test.ts holds the real job to these figures.
+test.each(LLM_CASES)("llm $name needs what the real job does", ({ options, peak, card }) => {
+  const offBy = (bytes, mebibytes) => Math.abs(bytes / 2 ** 20 / mebibytes - 1);
+  expect(offBy(replay(workload("llm", options), { limit: 2 ** 38 }).peakBytesInUse, peak)).toBeLessThan(0.01);
+  const [asItRan] = cli(["fit", "llm", ...llmFlags(options), "--budget", "3000000", "--json"]).json.modes;
+  expect(offBy(asItRan.smallestLimit, card)).toBeLessThan(0.1);
+});
+
+test("llm's 7b has 6.7 billion weights, and keeps 12 bytes for each between steps", () => {
+  const [width, hidden, vocabulary] = [4096, 11_008, 32_000];
+  const weights = 32 * (4 * width ** 2 + 3 * width * hidden + 2 * width) + 2 * vocabulary * width + width;
+  const { bytesInUse } = replay(workload("llm", { size: "7b", steps: 1 }), {
+    preset: "tf-gpu",
+    limit: 2 ** 38,
+  });
+  expect(bytesInUse / (12 * weights)).toBeCloseTo(1, 1);
+});
+
+test.each([
+  [{ width: 1000 }, "heads"],
+  [{ kvHeads: 5 }, "multiple"],
+  [{ shortest: 4096 }, "shortest"],
+])("llm refuses %j", (options, word) => {
+  expect(() => workload("llm", options)).toThrow(word);
 });
 
 test("a transformer's sequences vary in length", () => {

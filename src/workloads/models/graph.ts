@@ -1,100 +1,157 @@
-import { badOption } from "../../base/errors.js";
-import type { TraceBuilder } from "../../model/builder.js";
-import { choice } from "../definition.js";
+import type { Kernel } from "./executor.js";
+import { type DataType, isAlike, keptLike, type Tensor, tensorLike } from "./tensors.js";
 
-const ITEM_BYTES = { float32: 4, float16: 2, bfloat16: 2, float64: 8, int32: 4, bool: 1 };
-export type DataType = keyof typeof ITEM_BYTES;
-export const DATA_TYPE = choice(["float32", "float16", "bfloat16", "float64"], "the data type");
-const MAX_TENSOR_BYTES = 2 ** 46;
-
-export interface Tensor {
-  readonly shape: readonly number[];
-  readonly dataType: DataType;
+export interface Weight extends Tensor {
+  readonly name: string;
 }
 
-/** One operation of a model's forward pass. */
+/** How an op uses memory, beyond its output. */
 export interface Op {
-  name: string;
-  output: Tensor;
-  /** Tensors that it reads, and passes a gradient back to. */
-  inputs: Tensor[];
-  /** Tensors that must live until its gradient is computed. */
-  saved: Tensor[];
-  weights: Tensor[];
-  /** Memory that it needs only while it runs, forward or backward. */
-  scratch: Tensor[];
+  /** Default: that of its first input. */
+  dataType?: DataType;
+  /** What the gradient of an input reads, which must live until then. */
+  saves?(input: Tensor, output: Tensor): Tensor[];
+  /** Memory that it needs only while it runs, and only while a gradient of it does. */
+  scratch?: Tensor[];
+  gradientScratch?: Tensor[];
+  /** Whether it, and its gradients, can work in place. */
+  isElementwise?: boolean;
+  /** A sum hands its gradient on as it is. */
+  isSum?: boolean;
 }
 
-/** A forward pass, told by its shapes alone. */
-export class Graph {
-  readonly ops: Op[] = [];
-  private readonly dataType: DataType;
+export const SAVES_INPUT: Op = { saves: (input) => [input] };
+export const SAVES_OUTPUT: Op = { saves: (_, output) => [output] };
 
-  constructor(dataType: string) {
-    this.dataType = dataType as DataType;
+/** What a framework does with each weight's gradient. */
+type OnGradient = (weight: Weight, gradient: Tensor) => void;
+
+/** A forward pass, told by its shapes alone, as the kernels that run it and then its gradients. */
+export class Graph {
+  readonly kernels: Kernel[] = [];
+  /** What the caller passes in, and holds until the step is over. */
+  readonly inputs: Tensor[] = [];
+  /** By name. They outlast the graph. */
+  private readonly weights: Map<string, Weight>;
+  private readonly dataType: DataType;
+  /** An eager framework runs each op whole and in turn, and overwrites only the sum of two gradients. */
+  private readonly isEager: boolean;
+  private readonly trainable = new Set<Tensor>();
+  private readonly gradients = new Map<Tensor, Tensor>();
+  private tape: ((onGradient: OnGradient) => void)[] = [];
+
+  constructor(weights: Map<string, Weight>, dataType: DataType, { isEager = false } = {}) {
+    [this.weights, this.dataType, this.isEager] = [weights, dataType, isEager];
   }
 
   tensor(shape: readonly number[], dataType = this.dataType): Tensor {
     return { shape, dataType };
   }
 
-  /** A tensor that needs no gradient, such as a batch or a dropout mask. */
-  source(name: string, shape: readonly number[], dataType?: DataType, scratch: Tensor[] = []): Tensor {
-    const output = this.tensor(shape, dataType);
-    this.ops.push({ name, output, inputs: [], saved: [], weights: [], scratch });
+  weight(name: string, shape: readonly number[]): Weight {
+    const weight = this.weights.get(name) ?? { ...this.tensor(shape), name, isKept: true };
+    this.weights.set(name, weight);
+    this.trainable.add(weight);
+    this.tape.push((onGradient) => onGradient(weight, this.gradients.get(weight) as Tensor));
+    return weight;
+  }
+
+  input(name: string, shape: readonly number[], dataType?: DataType): Tensor {
+    const input = this.source(`input/${name}`, keptLike(this.tensor(shape, dataType)));
+    this.inputs.push(input);
+    return input;
+  }
+
+  /** A tensor that needs no gradient, such as a dropout mask. */
+  source(name: string, output: Tensor, more: Partial<Kernel> = {}): Tensor {
+    this.kernels.push({ name, reads: [], output, ...more });
     return output;
   }
 
-  add(
-    name: string,
-    shape: readonly number[],
-    inputs: Tensor[],
-    more: Partial<Op> & { savesOutput?: boolean } = {},
-  ): Tensor {
-    const output = this.tensor(shape);
-    const { saved = [], weights = [], scratch = [], savesOutput } = more;
-    this.ops.push({
-      name,
-      output,
-      inputs,
-      saved: savesOutput ? [...saved, output] : saved,
-      weights,
-      scratch,
+  /** Keeps tensors until here, as a variable of the program does. */
+  hold(...reads: Tensor[]): void {
+    this.kernels.push({ name: "", reads });
+  }
+
+  add(name: string, shape: readonly number[], inputs: Tensor[], op: Op = {}): Tensor {
+    const output = this.tensor(shape, op.dataType ?? inputs[0].dataType);
+    const overwrites = op.isElementwise && !this.isEager ? inputs : [];
+    this.kernels.push({ name, reads: inputs, output, scratch: op.scratch, overwrites });
+    const trained = inputs.filter((input) => this.trainable.has(input));
+    if (trained.length === 0) return output;
+    this.trainable.add(output);
+    this.tape.push(() => this.differentiate(`gradients/${name}`, trained, output, op));
+    return output;
+  }
+
+  /** An op on each element, of the first input's shape. */
+  map(name: string, inputs: Tensor[], op: Op = {}): Tensor {
+    return this.add(name, inputs[0].shape, inputs, { isElementwise: true, ...op });
+  }
+
+  sum(name: string, ...terms: Tensor[]): Tensor {
+    return this.map(name, terms, { isSum: true });
+  }
+
+  /** A factor's gradient reads the other factor. With no shape, it is the product of elements. */
+  product(name: string, factors: [Tensor, Tensor], shape?: readonly number[], op: Op = {}): Tensor {
+    const saves = (input: Tensor): Tensor[] => factors.filter((factor) => factor !== input);
+    return shape
+      ? this.add(name, shape, factors, { saves, ...op })
+      : this.map(name, factors, { saves, ...op });
+  }
+
+  /** Saves nothing but its input, and runs again when its gradient is due. */
+  checkpointed(input: Tensor, block: (input: Tensor) => Tensor): Tensor {
+    const record = (): [Tensor, Graph["tape"]] => {
+      const outer = this.tape;
+      this.tape = [];
+      const recorded: [Tensor, Graph["tape"]] = [block(input), this.tape];
+      this.tape = outer;
+      return recorded;
+    };
+    const [output] = record();
+    this.tape.push((onGradient) => {
+      const [again, tape] = record();
+      this.gradients.set(again, this.gradients.get(output) as Tensor);
+      for (const undo of tape.toReversed()) undo(onGradient);
+      this.hold(input);
     });
     return output;
   }
 
-  /** A matrix product and a bias. A ReLU after it works in place, and keeps the result for its gradient. */
-  dense(name: string, input: Tensor, width: number, hasRelu = false): Tensor {
-    const weights = [this.tensor([Number(input.shape.at(-1)), width]), this.tensor([width])];
-    return this.add(`${name}/MatMul`, input.shape.with(-1, width), [input], {
-      saved: [input],
-      weights,
-      savesOutput: hasRelu,
-    });
+  backward(loss: Tensor, onGradient: OnGradient): void {
+    this.gradients.set(loss, loss);
+    for (const undo of this.tape.toReversed()) undo(onGradient);
   }
 
-  /** Softmax cross-entropy. Its forward pass already makes the gradient of the logits. */
-  loss(logits: Tensor): void {
-    const examples = logits.shape.slice(0, -1);
-    const labels = this.source("input/labels", examples, "int32");
-    const gradient = this.source("loss/backprop", logits.shape);
-    this.add("loss/SoftmaxCrossEntropy", examples, [logits], { saved: [gradient, labels] });
+  private differentiate(name: string, inputs: Tensor[], output: Tensor, op: Op): void {
+    const incoming = this.gradients.get(output) as Tensor;
+    const readFor = (input: Tensor): Tensor[] => [incoming, ...(op.saves?.(input, output) ?? [])];
+    const { isEager } = this;
+    // A factor that was broadcast gets its gradient at full size, and then sums it.
+    const isBroadcast = (input: Tensor): boolean =>
+      op.isElementwise === true && !op.isSum && input.shape !== output.shape;
+    const fullSize = inputs.map((input) =>
+      op.isSum && isAlike(input, output)
+        ? incoming
+        : this.source(name, tensorLike(isBroadcast(input) ? output : input), {
+            reads: readFor(input),
+            scratch: isEager ? [] : op.gradientScratch,
+            overwrites: op.isElementwise && !isEager ? readFor(input) : [],
+          }),
+    );
+    const gradients = inputs.map((input, at) =>
+      isBroadcast(input) ? this.source(name, tensorLike(input), { reads: [fullSize[at]] }) : fullSize[at],
+    );
+    if (isEager) this.kernels.push({ name, reads: inputs.flatMap(readFor), scratch: op.gradientScratch });
+    for (const [at, input] of inputs.entries()) {
+      const earlier = this.gradients.get(input);
+      const reads = [earlier as Tensor, gradients[at]];
+      this.gradients.set(
+        input,
+        earlier ? this.source(name, tensorLike(input), { reads, overwrites: reads }) : gradients[at],
+      );
+    }
   }
-}
-
-/** Allocates a tensor under its op, step, shape and data type, and returns its slot. */
-export function allocateTensor(
-  out: TraceBuilder,
-  { shape, dataType }: Tensor,
-  op: string,
-  step: number,
-): number {
-  const bytes = shape.reduce((product, length) => product * length, ITEM_BYTES[dataType]);
-  if (bytes > MAX_TENSOR_BYTES) throw badOption(`these options make ${op} larger than 64 TiB`);
-  const { labels } = out;
-  const slot = out.allocate(bytes, labels.internText(op), step);
-  out.setLabel("shape", labels.internText(`[${shape.join(",")}]`));
-  out.setLabel("dataType", labels.internText(dataType));
-  return slot;
 }

@@ -1,5 +1,5 @@
 import { count, defineWorkload } from "../definition.js";
-import { allocateTensor, DATA_TYPE, type DataType } from "./graph.js";
+import { allocateTensor, DATA_TYPE } from "./tensors.js";
 
 /** A cache grows by so many tokens at a time. */
 const CACHE_BLOCK = 16;
@@ -23,7 +23,7 @@ export const serving = defineWorkload({
   *generate(out, random, { batch, depth, width, sequence, dtype }) {
     let step = out.labels.internStep(0);
     const allocate = (op: string, ...shape: number[]): number =>
-      allocateTensor(out, { shape, dataType: dtype as DataType }, op, step);
+      allocateTensor(out, { shape, dataType: dtype }, op, step);
     const layers = Array.from({ length: depth }, (_, layer) => `layer_${layer}`);
     for (const layer of layers) {
       allocate(`${layer}/attention/weights`, 4, width, width);

@@ -1,92 +1,92 @@
 import type { TraceBuilder } from "../../model/builder.js";
-import { allocateTensor, type Graph, type Op, type Tensor } from "./graph.js";
+import { count } from "../definition.js";
+import { RandomSource } from "../random-source.js";
+import { Executor, inDataflowOrder, type Kernel } from "./executor.js";
+import { Graph, type Weight } from "./graph.js";
+import { type DataType, keptLike, type Tensor, tensorLike } from "./tensors.js";
 
-/** Trains with Adam for ever, and yields after each step. `graphAt` gives a step's forward pass. */
-export function* train(out: TraceBuilder, graphAt: (stepId: number) => Graph): Generator<void> {
+export const STEPS = count(12, 1e9, "training steps; --events overrides the default");
+
+/** Builds a step's forward pass, and returns its loss. */
+type Model = (graph: Graph, stepId: number) => Tensor;
+
+/** Trains with Adam as Keras does under TensorFlow, for ever, and yields after each step. */
+export function* train(
+  out: TraceBuilder,
+  random: RandomSource,
+  dataType: DataType,
+  model: Model,
+): Generator<void> {
+  const executor = new Executor(out);
+  // A process keeps to much the same order in every step, and the next process finds another.
+  const orderSeed = String(random.uniform());
+  const [weights, moments] = [new Map<string, Weight>(), new Map<string, Tensor[]>()];
   for (let stepId = 1; ; stepId++) {
-    const { ops } = graphAt(stepId);
-    if (stepId === 1) allocateState(out, ops);
-    new Step(out, stepId).run(ops);
+    const graph = new Graph(weights, dataType);
+    const loss = model(graph, stepId);
+    if (stepId === 1) {
+      const made = [...weights.values()];
+      executor.run([...made.flatMap(initialise), ...made.map((weight) => zeroMoments(weight, moments))], 0);
+    }
+    graph.backward(loss, (weight, gradient) => {
+      const updated = adamUpdate(graph.kernels, weight, moments.get(weight.name) ?? [], gradient);
+      weights.set(weight.name, updated.weight);
+      moments.set(weight.name, updated.moments);
+    });
+    executor.run(inDataflowOrder(graph.kernels, new RandomSource(orderSeed)), stepId);
+    for (const input of graph.inputs) executor.free(input);
     yield;
   }
 }
 
-function allocateState(out: TraceBuilder, ops: Op[]): void {
-  const step = out.labels.internStep(0);
-  for (const owner of ["variables", "adam/momentum", "adam/velocity"]) {
-    for (const { name, weights } of ops) {
-      for (const weight of weights) allocateTensor(out, weight, `${owner}/${name}`, step);
-    }
-  }
+/** A matrix is drawn, scaled and shifted. The first two results leave a hole below it. */
+function initialise(weight: Weight): Kernel[] {
+  const name = `variables/${weight.name}`;
+  if (weight.shape.length === 1) return [{ name, reads: [], output: weight }];
+  const [drawn, scaled] = [tensorLike(weight), tensorLike(weight)];
+  return [
+    { name, reads: [], output: drawn },
+    { name, reads: [drawn], output: scaled },
+    { name, reads: [scaled, drawn], output: weight },
+  ];
 }
 
-/** A tensor is freed when its last reader has run, as TensorFlow's executor does. */
-class Step {
-  private readonly out: TraceBuilder;
-  private readonly step: number;
-  private readonly readers = new Map<Tensor, number>();
-  private readonly slots = new Map<Tensor, number>();
-  private readonly gradients = new Map<Tensor, number>();
+/** Both moments start as one constant, until the first update parts them. */
+function zeroMoments(weight: Weight, moments: Map<string, Tensor[]>): Kernel {
+  const output = keptLike(weight);
+  moments.set(weight.name, [output, output]);
+  return { name: `adam/moments/${weight.name}`, reads: [], output };
+}
 
-  constructor(out: TraceBuilder, stepId: number) {
-    this.out = out;
-    this.step = out.labels.internStep(stepId);
-  }
-
-  run(ops: Op[]): void {
-    for (const tensor of ops.flatMap((op) => [op.output, ...op.inputs, ...op.saved])) {
-      this.readers.set(tensor, (this.readers.get(tensor) ?? 0) + 1);
-    }
-    for (const op of ops) this.forward(op);
-    const trainable = new Set(
-      ops.filter((op) => op.inputs.length + op.weights.length > 0).map((op) => op.output),
-    );
-    const updates = ops.toReversed().flatMap((op) => this.backward(op, trainable));
-    for (const { name, weight, gradient } of updates) {
-      // Adam works out a change to each moment before it applies them.
-      this.withScratch([weight, weight], `adam/update/${name}`, () => this.out.free(gradient));
-    }
-  }
-
-  private forward({ name, output, inputs, scratch }: Op): void {
-    this.slots.set(output, this.allocate(output, name));
-    this.withScratch(scratch, name);
-    for (const tensor of [...inputs, output]) this.release(tensor);
-  }
-
-  private backward(op: Op, trainable: Set<Tensor>): { name: string; weight: Tensor; gradient: number }[] {
-    const name = `gradient_tape/${op.name}`;
-    const updates = op.weights.map((weight) => ({
-      name: op.name,
-      weight,
-      gradient: this.allocate(weight, name),
-    }));
-    for (const input of op.inputs.filter((tensor) => trainable.has(tensor))) {
-      const gradient = this.allocate(input, name);
-      // A second gradient of one tensor is added to the first.
-      if (this.gradients.has(input)) this.out.free(gradient);
-      else this.gradients.set(input, gradient);
-    }
-    if (trainable.has(op.output)) this.withScratch(op.scratch, name);
-    const incoming = this.gradients.get(op.output);
-    if (incoming !== undefined) this.out.free(incoming);
-    for (const tensor of op.saved) this.release(tensor);
-    return updates;
-  }
-
-  private withScratch(tensors: Tensor[], name: string, work?: () => void): void {
-    const slots = tensors.map((tensor) => this.allocate(tensor, name));
-    work?.();
-    for (const slot of slots) this.out.free(slot);
-  }
-
-  private allocate(tensor: Tensor, name: string): number {
-    return allocateTensor(this.out, tensor, name, this.step);
-  }
-
-  private release(tensor: Tensor): void {
-    const left = Number(this.readers.get(tensor)) - 1;
-    this.readers.set(tensor, left);
-    if (left === 0) this.out.free(Number(this.slots.get(tensor)));
-  }
+/** It works out a change to each moment, and then one to the weight from a term of each. */
+function adamUpdate(
+  kernels: Kernel[],
+  weight: Weight,
+  moments: readonly Tensor[],
+  gradient: Tensor,
+): { weight: Weight; moments: Tensor[] } {
+  const made = (part: string, reads: Tensor[], overwrites: Tensor[] = []): Tensor => {
+    const output = tensorLike(weight);
+    kernels.push({ name: `adam/${part}/${weight.name}`, reads, output, overwrites });
+    return output;
+  };
+  // A variable that another kernel has yet to read is copied. It then stays wherever there was room in
+  // mid-step, and pins the holes of later steps.
+  const assigned = (owner: string, variable: Tensor, change: Tensor): Tensor => {
+    const output = keptLike(variable);
+    variable.isKept = false;
+    kernels.push({
+      name: `${owner}/${weight.name}`,
+      reads: [variable, change],
+      output,
+      overwrites: [variable],
+    });
+    return output;
+  };
+  const updated = moments.map((moment) =>
+    assigned("adam/moments", moment, made("change", [gradient], [gradient])),
+  );
+  const terms = updated.map((moment) => made("term", [moment]));
+  const next = assigned("variables", weight, made("step", terms, terms));
+  return { weight: Object.assign(next, { name: weight.name }), moments: updated };
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createTrace, inspect, workload } from "bfc-sim";
+import { createTrace, inspect, traceEvents, workload } from "bfc-sim";
 import { describe, expect, test } from "vitest";
 import { cli, corpus, example, fixture, hasCorpus, job } from "../support/files.js";
 import { recordings } from "../support/recordings.js";
@@ -180,4 +180,15 @@ describe.runIf(hasCorpus)("recordings with known answers", () => {
   ])("%s has %i steps of varying length", async (path, steps) =>
     expect((await firstOf(path)).leakCheck).toMatchObject({ state: "none", steps }),
   );
+});
+
+test.each([4, 22])("no part of one step of %i layers is taken for many steps", async (depth) => {
+  const rows = [...traceEvents(workload("llm", { depth, steps: 1 }))].map(({ step, ...row }) => row);
+  for (const share of [0.15, 0.25, 0.45, 0.6, 0.8]) {
+    const { traces } = await inspect(createTrace(rows.slice(0, share * rows.length)));
+    expect([share, traces[0].leakCheck]).toMatchObject([
+      share,
+      { state: "unknown", hasSuspect: false, text: expect.stringMatching(/^Too few steps/) },
+    ]);
+  }
 });

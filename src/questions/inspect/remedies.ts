@@ -11,7 +11,8 @@ import { alwaysFits, workingLimit } from "../fit/search/trial.js";
 import { demandOf } from "../holders/demand.js";
 import { peakDemand } from "../holders/peak.js";
 import type { Holder } from "../holders/tally.js";
-import { findLeaks, type Leak, type LeakFinding } from "../leaks/leaks.js";
+import type { Leak } from "../leaks/leak.js";
+import { findLeaks, type LeakFinding } from "../leaks/leaks.js";
 import { missesPeak } from "../run/trace-summary.js";
 import { type CodeCure, codeCures } from "./code-cures.js";
 import {

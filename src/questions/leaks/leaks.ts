@@ -5,25 +5,11 @@ import { firstEvents, upToLastFailure } from "../../model/edit.js";
 import type { SettingChoices } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
 import { riseOf, riserOf } from "./floor.js";
+import type { Leak } from "./leak.js";
 import { Lives } from "./lives.js";
 import { findPiles, LEAST_ROUNDS, type Pile } from "./piles.js";
 import { ENOUGH_STEPS, mayBeLayers, stepsOf } from "./steps.js";
 import { type Finding, findingText } from "./wording.js";
-
-/** Memory that keeps piling up as the work repeats. */
-export interface Leak {
-  /** Null where the requests have no names. */
-  op: string | null;
-  /** The user's own line, and the type and shape of one that was kept. */
-  source: string | null;
-  shapes: string[];
-  /** What had piled up when the trace ended. */
-  chunks: number;
-  bytes: number;
-  /** How often the pile was added to, and of late by how much on average. */
-  rounds: number;
-  bytesPerRound: number;
-}
 
 /** Whether a trace leaks. It is "none" only where the floor is level over enough steps. */
 export interface LeakCheck {
@@ -96,8 +82,9 @@ export function findLeaks(whole: Trace, choices: SettingChoices = {}): LeakFindi
   if (ended)
     return found("unknown", { kind: "ended", leak: ended.leak, isEachStep: isEachStep(ended) }, true);
 
+  if (steps.length < 2 || mayBeLayers(lives, steps, true)) return found("unknown", { kind: "too-short" });
   const rise = riseOf(lives, steps);
-  const isLongEnough = steps.length >= ENOUGH_STEPS && !mayBeLayers(lives, steps);
+  const isLongEnough = steps.length >= ENOUGH_STEPS;
   const isLarge = rise !== null && matters(rise.bytes, rise.bytes / rise.steps);
   const isSteady = rise !== null && rise.heights >= LEAST_ROUNDS;
   if (!isLongEnough && !(isLarge && isSteady)) return found("unknown", { kind: "too-short" });

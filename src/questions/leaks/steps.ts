@@ -5,8 +5,10 @@ import type { Lives } from "./lives.js";
 export const ENOUGH_STEPS = 10;
 /** A fall counts as a step if it is this share as deep as a typical step's. */
 const STEP_DEPTH = 0.6;
-/** One pass through a model makes fewer requests than this for each of its weights, and one layer fewer than that. */
+/** For each weight of a model, a forward pass makes fewer requests than the first of these, and one layer than the second. */
 const [REQUESTS_PER_PASS, REQUESTS_PER_LAYER] = [8, 2];
+/** The same for a whole step that runs op by op, with its backward pass and any recomputing, and for one op of it. */
+const [REQUESTS_PER_STEP, REQUESTS_PER_OP] = [32, 0.5];
 
 interface Fall {
   peak: number;
@@ -75,8 +77,15 @@ function outerLoop({ all, bytes, made, trace }: Lives, peaks: number[]): number[
   return loops.reduce((slowest, times) => (times.length < slowest.length ? times : slowest), peaks);
 }
 
-/** Whether some moments could all be layers of one pass. Each layer has weights of its own, and uses only those. */
-export function mayBeLayers({ liveCount, liveBytes, all, trace }: Lives, times: readonly number[]): boolean {
+/**
+ * Whether some moments could all be layers of one pass. Each layer has weights of its own, and uses only those.
+ * Falls may also be single ops, as a backward pass has one for each.
+ */
+export function mayBeLayers(
+  { liveCount, liveBytes, all, trace }: Lives,
+  times: readonly number[],
+  areFalls = false,
+): boolean {
   const [from, to] = [times[0], times[times.length - 1]];
   const weights = liveCount[from];
   const floor = liveBytes[lowestOf(liveBytes, from, times[1])];
@@ -84,8 +93,12 @@ export function mayBeLayers({ liveCount, liveBytes, all, trace }: Lives, times: 
   const numbers = new Set(times.map((at) => stepNumberOf(trace.labels.step(all.step[at]) ?? null)));
   if (numbers.size === times.length || trace.programs.some((each) => each.argumentBytes > floor / 2))
     return false;
-  const requests = Math.min(REQUESTS_PER_PASS, REQUESTS_PER_LAYER * (times.length - 1)) * weights;
-  return times.length <= weights && to - from < requests;
+  const isWithin = (inAll: number, inEach: number): boolean =>
+    to - from < Math.min(inAll, inEach * (times.length - 1)) * weights;
+  return (
+    (times.length <= weights && isWithin(REQUESTS_PER_PASS, REQUESTS_PER_LAYER)) ||
+    (areFalls && isWithin(REQUESTS_PER_STEP, REQUESTS_PER_OP))
+  );
 }
 
 export function gapsOf(times: readonly number[]): number[] {

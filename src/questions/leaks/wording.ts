@@ -3,7 +3,7 @@ import { formatBytes, formatCount, plural } from "../../base/units.js";
 import { type Tip, WHERE_LEAKS_ARE } from "../../model/cause.js";
 import { outlineOf } from "../../model/origin.js";
 import type { Rise } from "./floor.js";
-import type { Leak } from "./leaks.js";
+import type { Leak } from "./leak.js";
 
 type Holder = Pick<Leak, "op" | "source" | "shapes">;
 

@@ -1,18 +1,22 @@
 import { badOption } from "../base/errors.js";
 import { MiB } from "../base/units.js";
 import type { DumpEncoding } from "../dump/codec.js";
-import { type TraceOutput, writeTrace } from "../formats/write.js";
+import { type TraceOutput, traceFile } from "../formats/write.js";
 import type { SettingChoices } from "../model/family.js";
 import type { Trace } from "../model/trace.js";
 import { STANDARD_STREAM, writeTo } from "./files.js";
 import { withProgress } from "./progress.js";
+import { warn } from "./terminal.js";
 
 const TRACE_ENDINGS: [RegExp, TraceOutput][] = [
   [/(?<!lifetimes)\.csv$/i, "csv"],
   [/\.csv$/i, "lifetimes"],
   [/\.(jsonl|ndjson)$/i, "jsonl"],
   [/\.json$/i, "chrome"],
+  [/\.xplane\.pb$/i, "xplane"],
+  [/\.(pickle|pkl)$/i, "pickle"],
 ];
+export const TRACE_NAMES = ".csv, .jsonl, .lifetimes.csv, .json, .xplane.pb or .pickle";
 
 /** By the file's ending. TensorFlow's own dumps are binary and have none. */
 export function dumpEncodingOf(path: string): DumpEncoding {
@@ -28,11 +32,15 @@ export function traceOutputOf(path: string): TraceOutput | undefined {
 
 /** Endings that promise what the output is not. Any other name will do. */
 const MISLEADING_ENDINGS = {
-  dump: { ending: /\.(csv|tsv|jsonl|ndjson|rep|html|xplane\.pb)(\.gz)?$/i, instead: ".pb, .json or .txtpb" },
-  trace: {
-    ending: /\.(pb|txtpb|pbtxt|textproto|tsv|rep|html)(\.gz)?$/i,
-    instead: ".csv, .jsonl, .lifetimes.csv or .json",
+  dump: {
+    ending: /\.(csv|tsv|jsonl|ndjson|rep|html|xplane\.pb|pickle|pkl)(\.gz)?$/i,
+    instead: ".pb, .json or .txtpb",
   },
+  trace: {
+    ending: /(?:(?<!\.xplane)\.pb|\.(?:txtpb|pbtxt|textproto|tsv|rep|html))(\.gz)?$/i,
+    instead: TRACE_NAMES,
+  },
+  table: { ending: /\.(pb|txtpb|jsonl?|tsv|html|pickle)(\.gz)?$/i, instead: ".csv" },
 };
 
 export function checkOutputName(path: string | undefined, kind: keyof typeof MISLEADING_ENDINGS): void {
@@ -57,5 +65,5 @@ export function save(path: string, content: Uint8Array | Iterable<string>): Prom
 }
 
 export function saveTrace(path: string, trace: Trace, choices: SettingChoices): Promise<void> {
-  return save(path, writeTrace(trace, traceOutputOf(path) ?? "csv", choices));
+  return save(path, traceFile(trace, traceOutputOf(path) ?? "csv", choices, warn));
 }

@@ -2,6 +2,7 @@ import { unsignedStep } from "../base/labels.js";
 import { MiB } from "../base/units.js";
 import type { ChunkFields } from "./message.js";
 import { DELIMITED, tagOf, VARINT, WireCursor } from "./wire-cursor.js";
+import { WireWriter } from "./wire-writer.js";
 
 // A dump may have millions of chunks. The protobuf runtime makes several objects for each field of
 // each, so their wire format is written and read here. It handles every other part of a dump.
@@ -20,44 +21,6 @@ const STEP_ID = tagOf(9, VARINT);
 /** More than a chunk takes without its op's name. */
 const MOST_BYTES = 128;
 const PIECE_BYTES = MiB;
-
-class WireWriter {
-  bytes: Uint8Array;
-  length = 0;
-
-  constructor(capacity: number) {
-    this.bytes = new Uint8Array(capacity);
-  }
-
-  varint(value: number): void {
-    let rest = value;
-    for (; rest >= 0x80; rest = Math.floor(rest / 0x80)) this.bytes[this.length++] = (rest & 0x7f) | 0x80;
-    this.bytes[this.length++] = rest;
-  }
-
-  /** As in proto3, a zero is left out. The only negative number is a bin of -1, which takes all 64 bits. */
-  field(tag: number, value: number | bigint): void {
-    if (!value) return;
-    this.varint(tag);
-    if (value === -1) {
-      this.bytes.fill(0xff, this.length, this.length + 9);
-      this.length += 9;
-      this.varint(1);
-    } else if (value <= Number.MAX_SAFE_INTEGER) {
-      this.varint(Number(value));
-    } else {
-      let rest = BigInt(value);
-      for (; rest >= 0x80n; rest >>= 7n) this.bytes[this.length++] = Number(rest & 0x7fn) | 0x80;
-      this.varint(Number(rest));
-    }
-  }
-
-  delimited(tag: number, bytes: Uint8Array, length: number): void {
-    this.varint(tag);
-    this.varint(length);
-    for (let at = 0; at < length; at++) this.bytes[this.length++] = bytes[at];
-  }
-}
 
 /** The `chunk` fields of a MemoryDump, in pieces. */
 export function* chunkBytes(chunks: Iterable<ChunkFields>): Generator<Uint8Array> {

@@ -4,7 +4,7 @@ import { TraceBuilder } from "../model/builder.js";
 import type { Trace } from "../model/trace.js";
 import type { Format } from "./format.js";
 import { LiveIds } from "./live-ids.js";
-import { alignmentCell, numberCell, sizeCell } from "./rows/cells.js";
+import { alignmentCell, countCell, numberCell, sizeCell } from "./rows/cells.js";
 import { cellText, columnIndexes, findDelimiter, readTable } from "./rows/csv-table.js";
 
 const COLUMNS = ["id", "lower", "upper", "size"] as const;
@@ -25,6 +25,8 @@ interface Buffers {
   size: number[];
   line: number[];
   alignment: number[];
+  /** Where a solver put it; NaN if none has. */
+  offset: number[];
 }
 
 const canonical = (names: string[]): string[] => names.map((name) => ALIASES.get(name) ?? name);
@@ -38,7 +40,7 @@ export const lifetimesCsv: Format = {
   name: "lifetimes",
   detect: (head) => findDelimiter(head, isHeader) !== undefined,
   async read(input, { keepIds = false }) {
-    const buffers: Buffers = { id: [], lower: [], upper: [], size: [], line: [], alignment: [] };
+    const buffers: Buffers = { id: [], lower: [], upper: [], size: [], line: [], alignment: [], offset: [] };
     const pointIsDecimal = findDelimiter(input.head, isHeader) === ",";
     await readTable(input, {
       isHeader,
@@ -48,7 +50,7 @@ export const lifetimesCsv: Format = {
         return (cells, line) => {
           if (TOTAL.test(cells[at.id]))
             throw badInput("this looks like a row of totals; delete it, or rename the buffer");
-          const [gaps, alignment] = ["gaps", "alignment"].map((name) =>
+          const [gaps, alignment, offset] = ["gaps", "alignment", "offset"].map((name) =>
             cellText(cells[names.indexOf(name)] ?? ""),
           );
           if (gaps !== "")
@@ -66,6 +68,7 @@ export const lifetimesCsv: Format = {
           buffers.size.push(sizeCell(cellText(cells[at.size]), pointIsDecimal));
           buffers.line.push(line);
           buffers.alignment.push(alignment === "" ? 1 : alignmentCell(alignment));
+          buffers.offset.push(offset === "" ? Number.NaN : countCell("offset", offset));
         };
       },
     });
@@ -74,7 +77,7 @@ export const lifetimesCsv: Format = {
 };
 
 /** At equal times frees come first, then file order. */
-function traceOf({ id, lower, upper, size, line, alignment }: Buffers, keepIds: boolean): Trace {
+function traceOf({ id, lower, upper, size, line, alignment, offset }: Buffers, keepIds: boolean): Trace {
   const inOrderOf = (times: number[]): number[] =>
     Array.from(times.keys()).sort((a, b) => times[a] - times[b]);
   const isEmpty = (buffer: number): boolean => lower[buffer] === upper[buffer];
@@ -95,6 +98,7 @@ function traceOf({ id, lower, upper, size, line, alignment }: Buffers, keepIds: 
       throw located(error, `line ${line[buffer]}`);
     }
     if (alignment[buffer] > MIN_CHUNK_SIZE) out.setNumber("alignment", alignment[buffer]);
+    if (!Number.isNaN(offset[buffer])) out.setNumber("address", offset[buffer]);
     if (keepIds) out.setId(id[buffer]);
     if (isEmpty(buffer)) free(buffer);
   }

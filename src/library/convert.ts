@@ -3,7 +3,7 @@ import { checkChoice, checkFlag, checkKeys } from "../base/checks.js";
 import { encodeMessage } from "../dump/codec.js";
 import { dumpOfSnapshot } from "../dump/dump-snapshot.js";
 import { CHOICE_NAMES } from "../families/settings.js";
-import { TRACE_OUTPUTS, type TraceOutput, writeTrace } from "../formats/write.js";
+import { TRACE_OUTPUTS, type TraceOutput, traceFile } from "../formats/write.js";
 import { caveats } from "../model/caveats.js";
 import type { SettingChoices } from "../model/family.js";
 import { cutAt, type Until } from "../questions/holders/demand.js";
@@ -13,7 +13,7 @@ import { allNamed, gather, type Input } from "./input.js";
 
 const DUMP_OUTPUTS = { dump: "binary", "dump-json": "json", "dump-text": "text" } as const;
 
-/** The formats that can be written. The first four hold a trace, and the others one moment. */
+/** The formats that can be written. A dump holds one moment, and the others a trace or its replay. */
 export type OutputFormat = TraceOutput | keyof typeof DUMP_OUTPUTS;
 export const OUTPUT_FORMATS = [...TRACE_OUTPUTS, ...Object.keys(DUMP_OUTPUTS)] as OutputFormat[];
 
@@ -67,7 +67,5 @@ export function converted(
   }
   const trace = cutAt(chooseTrace(tracesIn(evidence), onNote).trace, until);
   caveats(trace).forEach(onNote);
-  if (to === "lifetimes")
-    onNote("Lifetimes keep only sizes and order: no names, settings, alignments, ends or failed requests.");
-  return writeTrace(trace, to, choices);
+  return traceFile(trace, to, choices, onNote);
 }

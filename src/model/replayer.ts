@@ -50,8 +50,8 @@ export interface Replayer {
   readonly failures: Failure[];
   /** Null unless the replay follows a recording's addresses. */
   readonly fidelity: Fidelity | null;
-  /** The latest request that failed in the recording and was served here, with the size of its chunk. */
-  readonly rescued: { event: number; size: number } | null;
+  /** The latest request that failed in the recording and was served here, with its chunk. */
+  readonly rescued: (Extent & { event: number }) | null;
   /** The pool as it is now. Clearing the statistics does not lower a peak. */
   readonly pool: { readonly bytes: number; readonly peakBytes: number; readonly regions: readonly Extent[] };
   readonly bytesInUse: number;

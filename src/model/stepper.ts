@@ -1,6 +1,6 @@
 import { grown } from "../base/arrays.js";
 import { EventBatch } from "./events.js";
-import type { Failure, Fidelity, StopCondition } from "./replayer.js";
+import type { Failure, Fidelity, Replayer, StopCondition } from "./replayer.js";
 import type { Trace } from "./trace.js";
 
 const FAILURES_KEPT = 100;
@@ -15,7 +15,7 @@ export abstract class Stepper {
   allocations = 0;
   /** Whether any address, chunk size or failure has differed from the recording. */
   hasDiffered = false;
-  rescued: { event: number; size: number } | null = null;
+  rescued: Replayer["rescued"] = null;
   batch = new EventBatch(0);
   index = -1;
   protected eventsBeforeBatch = 0;

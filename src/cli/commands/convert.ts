@@ -14,7 +14,7 @@ import {
   withExamples,
 } from "../flags.js";
 import { addInputFlags, type InputFlags, loadRun } from "../load-run.js";
-import { checkOutputName, dumpEncodingOf, save, traceOutputOf } from "../output-formats.js";
+import { checkOutputName, dumpEncodingOf, save, TRACE_NAMES, traceOutputOf } from "../output-formats.js";
 import { warn } from "../terminal.js";
 
 interface ConvertFlags extends InputFlags {
@@ -31,7 +31,7 @@ export function addConvertCommand(program: Command): void {
     .usage("[options] <in...> <out>")
     .argument(
       "<files...>",
-      "a run's files, a workload or -; then the output: .csv, .jsonl, .lifetimes.csv or .json (Perfetto) for a trace; .pb, .json or .txtpb for a dump",
+      `a run's files, a workload or -; then the output: ${TRACE_NAMES} for a trace; .pb, .json or .txtpb for a dump`,
     )
     .addOption(
       new Option("--to <format>", "the output's format, if its name is not to decide").choices(
@@ -45,6 +45,7 @@ export function addConvertCommand(program: Command): void {
   withExamples(
     addSettingFlags(addInputFlags(command)),
     "convert examples/unet.xplane.pb.gz unet.csv",
+    "convert llm --size 125m llm.pickle",
     "convert examples/unet-oom.log oom.pb",
   );
 }
@@ -89,7 +90,5 @@ function formatByName(target: string, { traces }: Evidence, { report }: ConvertF
 }
 
 function notForTraces(target: string): BfcError {
-  return badOption(
-    `${target}: a trace goes to .csv, .jsonl, .lifetimes.csv or .json; for a dump of it, use replay --dump`,
-  );
+  return badOption(`${target}: a trace goes to ${TRACE_NAMES}; for a dump of it, use replay --dump`);
 }

@@ -3,6 +3,7 @@ import { badOption } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
 import { encodeDump } from "../../dump/codec.js";
 import { formatOomLog } from "../../formats/log/write-oom-log.js";
+import { writeTrace } from "../../formats/write.js";
 import { gather, named } from "../../library/input.js";
 import { adviceAfter, hasFailed } from "../../library/replay.js";
 import { firstEvents } from "../../model/edit.js";
@@ -14,7 +15,7 @@ import { WORKLOADS } from "../../workloads/workloads.js";
 import { checkOutputs, STANDARD_STREAM, writeTo } from "../files.js";
 import { addSettingFlags, pathFlag, settingChoices, untilFlag, withExamples } from "../flags.js";
 import { addInputFlags, type InputFlags, loadRun } from "../load-run.js";
-import { checkOutputName, dumpEncodingOf, saveTrace } from "../output-formats.js";
+import { checkOutputName, dumpEncodingOf, save, saveTrace, TRACE_NAMES } from "../output-formats.js";
 import { withLabel, withProgress } from "../progress.js";
 import { asLines, asText, jsonLines, print, warn, withoutColour } from "../terminal.js";
 import { remediesView } from "../views/remedies-view.js";
@@ -27,6 +28,7 @@ interface ReplayFlags extends InputFlags {
   failOnOom?: boolean;
   dump?: string;
   oomLog?: string;
+  curves?: string;
   saveTrace?: string;
   debugFields: boolean;
   advice: boolean;
@@ -44,11 +46,7 @@ export function addReplayCommands(program: Command): void {
     .description("simulate a synthetic workload")
     .argument("[workload]", names)
     .option("--list", "describe the workloads and their options")
-    .option(
-      "--save-trace <file>",
-      "keep the workload's events (.csv, .jsonl, .lifetimes.csv or .json)",
-      pathFlag,
-    )
+    .option("--save-trace <file>", `keep the workload's events (${TRACE_NAMES})`, pathFlag)
     .action(async (name: string | undefined, flags: ReplayFlags) => {
       if (flags.list) return print(workloadList());
       if (name === undefined) throw badOption(`run needs a workload: ${names}`);
@@ -85,6 +83,11 @@ function addReplayFlags(command: Command): Command {
     .option("--fail-on-oom", "exit with 1 if any allocation fails")
     .option("--dump <file>", "write the last state as a MemoryDump (.pb, .json or .txtpb)", pathFlag)
     .option("--oom-log <file>", "write TensorFlow's report of each of the first ten failures", pathFlag)
+    .option(
+      "--curves <file>",
+      "write the bytes in use, the pool and the largest free chunk after each event, as CSV",
+      pathFlag,
+    )
     .option("--no-debug-fields", "write what a released TensorFlow does: no op names, steps or history")
     .option("--no-advice", "do not try other settings after a failure")
     .option("--json", "print the result as JSON");
@@ -94,12 +97,13 @@ function addReplayFlags(command: Command): Command {
 async function simulate(evidence: Evidence, flags: ReplayFlags): Promise<void> {
   const chosen = chooseTrace(tracesIn(evidence), warn);
   const { trace, file: title } = chosen;
-  const { stopOnOom, dump, oomLog, debugFields } = flags;
+  const { stopOnOom, dump, oomLog, curves, debugFields } = flags;
   const until = eventsUntil(trace, flags.until);
-  checkOutputs(dump, oomLog, flags.saveTrace, flags.json ? STANDARD_STREAM : undefined);
+  checkOutputs(dump, oomLog, curves, flags.saveTrace, flags.json ? STANDARD_STREAM : undefined);
   if (oomLog !== undefined && trace.family !== "bfc")
     throw badOption("--oom-log writes BFC's report, and this is another allocator");
   checkOutputName(dump, "dump");
+  checkOutputName(curves, "table");
   checkOutputName(flags.saveTrace, "trace");
   const reports: string[] = [];
   const onFailure: ReplayOptions["onFailure"] = ({ requestedBytes, op, collective }, state) => {
@@ -129,7 +133,10 @@ async function simulate(evidence: Evidence, flags: ReplayFlags): Promise<void> {
     await writeTo(oomLog, oomLog === STANDARD_STREAM ? reports.map(asLines) : reports);
     written.push(`Wrote ${plural(reports.length, "report")} to ${oomLog}.`);
   }
-
+  if (curves !== undefined) {
+    await save(curves, writeTrace(firstEvents(trace, result.events), "curves", settingChoices(flags)));
+    written.push(`Wrote the curves of ${plural(result.events, "event")} to ${curves}.`);
+  }
   if (flags.saveTrace !== undefined) {
     await saveTrace(flags.saveTrace, firstEvents(trace, result.events), settingChoices(flags));
     written.push(`Wrote ${plural(result.events, "event")} to ${flags.saveTrace}.`);
@@ -143,7 +150,7 @@ async function simulate(evidence: Evidence, flags: ReplayFlags): Promise<void> {
     ...replaySummary(title, trace, result),
     ...(advice.remedies ? remediesView(advice.remedies) : []),
   ];
-  if ([dump, oomLog, flags.saveTrace].includes(STANDARD_STREAM))
+  if ([dump, oomLog, curves, flags.saveTrace].includes(STANDARD_STREAM))
     return print(withoutColour(summary), process.stderr);
   return print([...summary, ...(written.length > 0 ? ["", ...written.map(asText)] : [])]);
 }

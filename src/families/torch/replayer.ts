@@ -195,7 +195,8 @@ export class CacheReplayer extends Stepper implements Replayer, CachingState {
     if (!hasReallyFailed) this.chunkBySlot[batch.slot[index]] = block;
     else if (block !== NONE) {
       // The rest of the trace is that of a program which did not get this memory.
-      this.rescued = { event: this.events - 1, size: engine.cache.blocks.size(block) };
+      const { blocks } = engine.cache;
+      this.rescued = { event: this.events - 1, address: blocks.address(block), size: blocks.size(block) };
       engine.free(block);
     }
     return hasFailed;

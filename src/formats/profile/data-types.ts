@@ -9,3 +9,8 @@ const NAMES = (
 export function dataTypeName(code: number): string {
   return code > 0 ? (NAMES[code - 1] ?? `type ${code}`) : "";
 }
+
+/** 0 for a name that TensorFlow has no number for. */
+export function dataTypeCode(name = ""): number {
+  return NAMES.indexOf(name) + 1;
+}

@@ -1,35 +1,12 @@
 import { isCount } from "../../base/checks.js";
 import { badInput } from "../../base/errors.js";
-import { DELIMITED, FIXED64, tagOf, VARINT } from "../../dump/wire-cursor.js";
 import type { Framework } from "../../model/recorder.js";
 import { type Activity, type ActivityKind, activityNamed, programName } from "./activities.js";
+import * as field from "./fields.js";
 import { Compiled } from "./hlo/compiled.js";
 import * as column from "./memory-events.js";
 import { MemoryEvents } from "./memory-events.js";
 import { type Span, WireMessages } from "./wire-messages.js";
-
-// The fields of TensorFlow's xplane.proto that lead to memory events.
-const SPACE_PLANE = tagOf(1, DELIMITED);
-const PLANE_NAME = tagOf(2, DELIMITED);
-const PLANE_LINE = tagOf(3, DELIMITED);
-const PLANE_EVENT_METADATA = tagOf(4, DELIMITED);
-const PLANE_STAT_METADATA = tagOf(5, DELIMITED);
-const PLANE_STAT = tagOf(6, DELIMITED);
-const MAP_VALUE = tagOf(2, DELIMITED);
-const ID = tagOf(1, VARINT);
-const METADATA_NAME = tagOf(2, DELIMITED);
-const METADATA_STATS = 5;
-const LINE_TIMESTAMP_NS = tagOf(3, VARINT);
-const LINE_EVENT = tagOf(4, DELIMITED);
-const EVENT_OFFSET_PS = tagOf(2, VARINT);
-const EVENT_DURATION_PS = 3;
-const EVENT_STAT = tagOf(4, DELIMITED);
-const STAT_DOUBLE = tagOf(2, FIXED64);
-const STAT_UINT64 = tagOf(3, VARINT);
-const STAT_INT64 = tagOf(4, VARINT);
-const STAT_STRING = tagOf(5, DELIMITED);
-const STAT_BYTES = 6;
-const STAT_REFERENCE = tagOf(7, VARINT);
 
 const STAT_COLUMNS = new Map([
   ["allocator_name", column.ALLOCATOR],
@@ -94,18 +71,19 @@ class SpaceReader {
   readSpace(space: Span): void {
     const { cursor } = this;
     // Only a profile with programs needs more than its memory events, so those are sought first.
-    cursor.forEach(space, SPACE_PLANE, (plane) => {
-      if (cursor.seek(plane, PLANE_NAME) && cursor.string() === "/host:metadata") this.readPrograms(plane);
+    cursor.forEach(space, field.SPACE_PLANE, (plane) => {
+      if (cursor.seek(plane, field.PLANE_NAME) && cursor.string() === "/host:metadata")
+        this.readPrograms(plane);
     });
-    cursor.forEach(space, SPACE_PLANE, (plane) => this.readPlane(plane));
+    cursor.forEach(space, field.SPACE_PLANE, (plane) => this.readPlane(plane));
   }
 
   /** Each is an event's metadata, named like `jit_step(22)`, whose only stat of bytes is its HloProto. */
   private readPrograms(plane: Span): void {
     const { cursor } = this;
-    this.forEachName(plane, PLANE_EVENT_METADATA, (_, name, metadata) => {
-      for (const stat of cursor.list(metadata, METADATA_STATS)) {
-        const { start, end } = cursor.child(stat, STAT_BYTES);
+    this.forEachName(plane, field.PLANE_EVENT_METADATA, (_, name, metadata) => {
+      for (const stat of cursor.list(metadata, field.METADATA_STATS)) {
+        const { start, end } = cursor.child(stat, field.STAT_BYTES);
         if (end > start)
           this.events.compiled.push(
             new Compiled(programName(name.replace(/\(\d{1,20}\)$/, "")), this.bytes.subarray(start, end)),
@@ -120,7 +98,7 @@ class SpaceReader {
     this.statNames.clear();
     this.labelsByReference.clear();
     [this.allocationColumns, this.freeColumns] = [[], []];
-    this.forEachName(plane, PLANE_EVENT_METADATA, (id, name) => {
+    this.forEachName(plane, field.PLANE_EVENT_METADATA, (id, name) => {
       for (const [framework, sign] of FRAMEWORK_EVENTS)
         if (sign.test(name)) this.events.frameworks.add(framework);
       const activity = this.events.compiled.length > 0 && activityNamed(name);
@@ -128,7 +106,7 @@ class SpaceReader {
       if (name === "MemoryAllocation") this.isFreeByEventId.set(id, false);
       if (name === "MemoryDeallocation") this.isFreeByEventId.set(id, true);
     });
-    this.forEachName(plane, PLANE_STAT_METADATA, (id, name) => {
+    this.forEachName(plane, field.PLANE_STAT_METADATA, (id, name) => {
       this.statNames.set(id, name);
       const target = STAT_COLUMNS.get(name);
       if (target === undefined) return;
@@ -136,17 +114,18 @@ class SpaceReader {
       if (!ALLOCATION_COLUMNS.includes(target)) this.freeColumns[id] = target;
     });
     this.readFacts(plane);
-    if (this.isFreeByEventId.size > 0) this.cursor.forEach(plane, PLANE_LINE, (line) => this.readLine(line));
+    if (this.isFreeByEventId.size > 0)
+      this.cursor.forEach(plane, field.PLANE_LINE, (line) => this.readLine(line));
   }
 
   private readFacts(plane: Span): void {
     const { cursor, events } = this;
     const [, gpu] =
-      /^\/device:GPU:(\d{1,4})$/.exec(this.cursor.seek(plane, PLANE_NAME) ? cursor.string() : "") ?? [];
-    this.cursor.forEach(plane, PLANE_STAT, (stat) => {
-      const name = this.statNames.get(this.cursor.seek(stat, ID) ? cursor.varint() : 0);
-      const tag = [STAT_STRING, STAT_REFERENCE, STAT_UINT64, STAT_INT64].find((each) =>
-        this.cursor.seek(stat, each),
+      /^\/device:GPU:(\d{1,4})$/.exec(this.cursor.seek(plane, field.PLANE_NAME) ? cursor.string() : "") ?? [];
+    this.cursor.forEach(plane, field.PLANE_STAT, (stat) => {
+      const name = this.statNames.get(this.cursor.seek(stat, field.ID) ? cursor.varint() : 0);
+      const tag = [field.STAT_STRING, field.STAT_REFERENCE, field.STAT_UINT64, field.STAT_INT64].find(
+        (each) => this.cursor.seek(stat, each),
       );
       const value = tag === undefined ? "" : this.readText(tag);
       if (name === "jax_version") events.release = /^\d{1,4}\.\d{1,4}\.\d{1,4}/.exec(value)?.[0];
@@ -156,18 +135,18 @@ class SpaceReader {
   }
 
   private readLine(line: Span): void {
-    const timestampNs = this.cursor.seek(line, LINE_TIMESTAMP_NS) ? this.cursor.bigVarint() : 0n;
+    const timestampNs = this.cursor.seek(line, field.LINE_TIMESTAMP_NS) ? this.cursor.bigVarint() : 0n;
     const [activities, firstRow]: [Activity[], number] = [[], this.events.length];
     let lineNs: number | undefined;
-    this.cursor.forEach(line, LINE_EVENT, (event) => {
-      const id = this.cursor.seek(event, ID) ? this.cursor.varint() : 0;
+    this.cursor.forEach(line, field.LINE_EVENT, (event) => {
+      const id = this.cursor.seek(event, field.ID) ? this.cursor.varint() : 0;
       const [isFree, activity] = [this.isFreeByEventId.get(id), this.activitiesByEventId.get(id)];
       if (isFree === undefined && !activity) return;
       this.originNs ??= timestampNs;
       lineNs ??= Number(timestampNs - this.originNs);
       if (activity) {
-        const offsetPs = this.cursor.seek(event, EVENT_OFFSET_PS) ? this.cursor.signedVarint() : 0;
-        const endPs = offsetPs + this.cursor.number(event, EVENT_DURATION_PS);
+        const offsetPs = this.cursor.seek(event, field.EVENT_OFFSET_PS) ? this.cursor.signedVarint() : 0;
+        const endPs = offsetPs + this.cursor.number(event, field.EVENT_DURATION_PS);
         activities.push({ ...activity, start: lineNs + offsetPs / 1000, end: lineNs + endPs / 1000 });
         return;
       }
@@ -186,8 +165,8 @@ class SpaceReader {
     let offsetPs = 0;
     for (cursor.position = start; cursor.isBefore(end); ) {
       const tag = cursor.varint();
-      if (tag === EVENT_STAT) this.readStat(cursor.enter(), row);
-      else if (tag === EVENT_OFFSET_PS) offsetPs = cursor.signedVarint();
+      if (tag === field.EVENT_STAT) this.readStat(cursor.enter(), row);
+      else if (tag === field.EVENT_OFFSET_PS) offsetPs = cursor.signedVarint();
       else cursor.skip(tag);
     }
     return offsetPs;
@@ -197,10 +176,10 @@ class SpaceReader {
     const { cursor } = this;
     // Nearly every stat has its id and then its value, and is read in one pass.
     const start = cursor.position;
-    if (start < end && cursor.varint() === ID) {
+    if (start < end && cursor.varint() === field.ID) {
       const target = this.statColumns[cursor.varint()];
-      const tag = cursor.isBefore(end) ? cursor.varint() : ID;
-      if (tag !== ID) {
+      const tag = cursor.isBefore(end) ? cursor.varint() : field.ID;
+      if (tag !== field.ID) {
         if (target === undefined) cursor.skip(tag);
         else this.events.set(row, target, this.readValue(tag, target));
         if (cursor.position === end) return;
@@ -217,7 +196,7 @@ class SpaceReader {
     while (cursor.isBefore(end)) {
       const fieldAt = cursor.position;
       const tag = cursor.varint();
-      if (tag === ID) {
+      if (tag === field.ID) {
         id = cursor.varint();
       } else {
         valueAt = fieldAt;
@@ -235,16 +214,16 @@ class SpaceReader {
   private readValue(tag: number, target: number): number {
     const { cursor } = this;
     const { labels } = this.events;
-    const isInteger = tag === STAT_UINT64 || tag === STAT_INT64;
+    const isInteger = tag === field.STAT_UINT64 || tag === field.STAT_INT64;
     if (target === column.STEP) {
       if (isInteger) return this.readStepId();
       const text = this.readText(tag);
       return /^-?\d{1,20}$/.test(text) ? labels.internStep(BigInt(text)) : 0;
     }
     if (target < column.STEP)
-      return tag === STAT_REFERENCE ? this.readReference() : this.labelOf(this.readText(tag));
+      return tag === field.STAT_REFERENCE ? this.readReference() : this.labelOf(this.readText(tag));
     if (isInteger) return cursor.signedVarint();
-    if (tag === STAT_DOUBLE) return cursor.double();
+    if (tag === field.STAT_DOUBLE) return cursor.double();
     return Number(this.readText(tag) || Number.NaN);
   }
 
@@ -272,10 +251,10 @@ class SpaceReader {
 
   private readText(tag: number): string {
     const { cursor } = this;
-    if (tag === STAT_REFERENCE) return this.statNames.get(cursor.varint()) ?? "";
-    if (tag === STAT_STRING) return cursor.string();
-    if (tag === STAT_DOUBLE) return String(cursor.double());
-    return tag === STAT_UINT64 || tag === STAT_INT64 ? String(cursor.bigVarint()) : "";
+    if (tag === field.STAT_REFERENCE) return this.statNames.get(cursor.varint()) ?? "";
+    if (tag === field.STAT_STRING) return cursor.string();
+    if (tag === field.STAT_DOUBLE) return String(cursor.double());
+    return tag === field.STAT_UINT64 || tag === field.STAT_INT64 ? String(cursor.bigVarint()) : "";
   }
 
   private forEachName(
@@ -284,9 +263,9 @@ class SpaceReader {
     visit: (id: number, name: string, metadata: Span) => void,
   ): void {
     this.cursor.forEach(plane, mapTag, (entry) => {
-      const id = this.cursor.seek(entry, ID) ? this.cursor.varint() : 0;
-      this.cursor.forEach(entry, MAP_VALUE, (metadata) => {
-        if (this.cursor.seek(metadata, METADATA_NAME)) visit(id, this.cursor.string(), metadata);
+      const id = this.cursor.seek(entry, field.ID) ? this.cursor.varint() : 0;
+      this.cursor.forEach(entry, field.MAP_VALUE, (metadata) => {
+        if (this.cursor.seek(metadata, field.METADATA_NAME)) visit(id, this.cursor.string(), metadata);
       });
     });
   }

@@ -9,6 +9,8 @@ const NATIVE = /\.(?:c|cc|cpp|cu|cuh|h|hpp|[sS]|so[\d.]{0,20})$|^\?{0,2}$/;
 /** A deep stack keeps so many of its outermost frames, and of its innermost. */
 const [OUTER_KEPT, INNER_KEPT] = [6, 18];
 const ID = Symbol("frame");
+/** The file of the frames that bfc-sim writes for an op's name. Python names code that has no file in the same way. */
+const OP_FILE = "<op>";
 
 interface Frame {
   file: string;
@@ -30,7 +32,7 @@ interface Node {
 
 /** Turns the lists of frames in a snapshot into names. Equal stacks are seldom one object, so they are interned as a prefix tree. */
 export class Stacks {
-  /** Whether any had a frame. If so, one that has none was made by another thread than Python's. */
+  /** Whether any had a real frame. If so, one that has none was made by another thread than Python's. */
   hasFrames = false;
   private readonly frames: Frame[] = [];
   private readonly idsByText = new Map<string, number>();
@@ -48,7 +50,6 @@ export class Stacks {
       }
       node = next;
     }
-    this.hasFrames ||= frames.length > 0;
     node.stack ??= stackOf(frames.map((frame) => this.frames[this.idOf(frame)]));
     return node.stack;
   }
@@ -64,13 +65,27 @@ export class Stacks {
     const text = `${file}\n${name}\n${line}`;
     const id = this.idsByText.get(text) ?? this.frames.push({ file, name, line }) - 1;
     this.idsByText.set(text, id);
+    this.hasFrames ||= file !== OP_FILE;
     frame[ID] = id;
     return id;
   }
 }
 
+/** A stack that reads back as this op: a frame for each scope, innermost first. */
+export function framesNaming(op: string): { filename: string; name: string; line: number }[] {
+  return (op === "" ? [] : op.split("/")).map((name) => ({ filename: OP_FILE, name, line: 0 })).reverse();
+}
+
 function stackOf(innermostFirst: Frame[]): Stack {
   const emptiesCache = innermostFirst.some(({ name }) => /empty_cache|emptyCache/.test(name));
+  if (innermostFirst.every(({ file }) => file === OP_FILE))
+    return {
+      op: innermostFirst
+        .map(({ name }) => name)
+        .reverse()
+        .join("/"),
+      emptiesCache,
+    };
   const python = innermostFirst.filter(({ file, line }) => line > 0 && !NATIVE.test(file));
   if (python.length === 0) {
     const node = innermostFirst
@@ -78,7 +93,7 @@ function stackOf(innermostFirst: Frame[]): Stack {
       .findLast(Boolean);
     const isBackward = innermostFirst.some(({ name }) => name.includes("autograd::Engine"));
     const op = node ? `${BACKWARD}/${node}` : isBackward ? BACKWARD : "(no Python frame)";
-    return { op: innermostFirst.length === 0 ? "" : op, emptiesCache };
+    return { op, emptiesCache };
   }
   const own = python.find(({ file }) => isUsersFile(file));
   const names = python

@@ -1,67 +1,48 @@
 import { formatAddress } from "../../base/units.js";
 import { startReplay } from "../../families/families.js";
 import { caveats } from "../../model/caveats.js";
-import { ALLOC, FREE } from "../../model/events.js";
 import type { SettingChoices } from "../../model/family.js";
-import { OLDER_THAN_TRACE } from "../../model/origin.js";
 import type { Trace } from "../../model/trace.js";
+import { type Held, movesOf } from "./moves.js";
 
-interface Slice {
-  name: string;
-  ts: number;
-  args: object;
-}
-
-/**
- * A replay as Chrome trace JSON, for Perfetto. Each allocation is a slice, on a lane that it has to
- * itself while it lives. An event with no recorded time comes a microsecond after the one before.
- */
+/** A replay as Chrome trace JSON, for Perfetto. Each allocation is a slice, on a lane that it has to itself while it lives. */
 export function* writeChromeTrace(trace: Trace, choices: SettingChoices): Generator<string> {
   const replayer = startReplay(trace, choices);
-  const open: (Slice | undefined)[] = [];
+  const starts = new Map<Held, number>();
   const shown = new Map<string, number>();
   let ts = 0;
   const entry = (fields: object): string => `,\n${JSON.stringify({ pid: 1, ...fields })}`;
-  const begin = (slot: number, bytes: number, op: string | undefined, more: object): void => {
-    const extent = replayer.extentOf(slot);
-    const args = extent && {
-      address: formatAddress(extent.address),
+  const slice = (held: Held): string => {
+    const { slot, op: name = "allocation", address, bytes, size, step, shape, dtype } = held;
+    const args = {
+      address: formatAddress(address),
       bytes,
-      chunk_bytes: extent.size,
-      ...more,
+      chunk_bytes: size,
+      step: step?.toString(),
+      shape,
+      dtype,
     };
-    if (args) open[slot] = { name: op ?? "allocation", ts, args };
+    const start = Number(starts.get(held));
+    starts.delete(held);
+    return entry({ ph: "X", cat: "allocation", tid: slot + 1, name, ts: start, args, dur: ts - start });
   };
-  function* end(slot: number): Generator<string> {
-    const slice = open[slot];
-    open[slot] = undefined;
-    if (slice) yield entry({ ph: "X", cat: "allocation", tid: slot + 1, ...slice, dur: ts - slice.ts });
-  }
 
   const process = { pid: 1, ph: "M", name: "process_name", args: { name: replayer.name } };
   yield `{"otherData":${JSON.stringify({ writer: "bfc-sim", notes: caveats(trace) })},"traceEvents":[\n${JSON.stringify(process)}`;
-  for (const { slot, requested } of replayer.olderBlocks())
-    if (slot !== null) begin(slot, requested, OLDER_THAN_TRACE, { op: OLDER_THAN_TRACE });
-  for (let event = 0; event < trace.events; event++) {
-    const failed = replayer.run(event + 1, "failure");
-    const { batch, index } = replayer;
-    const time = batch.number("time", index);
-    ts = time === null ? ts + 1 : Math.max(ts, time / 1000);
-    const [shape, dtype] = (["shape", "dataType"] as const).map((column) =>
-      trace.labels.text(batch.label(column, index)),
-    );
-    const [op, step] = [trace.labels.text(batch.op[index]), trace.labels.step(batch.step[index])?.toString()];
-    if (batch.kind[index] === ALLOC) begin(batch.slot[index], batch.bytes[index], op, { step, shape, dtype });
-    if (batch.kind[index] === FREE) yield* end(batch.slot[index]);
-    if (failed)
+  for (const move of movesOf(trace, replayer)) {
+    ts = move.time / 1000;
+    if (move.kind === "older" || move.kind === "alloc") starts.set(move.held, ts);
+    if (move.kind === "free") yield slice(move.held);
+    if (move.kind === "failure")
       yield entry({
         ph: "i",
         s: "p",
         tid: 0,
         name: "out of memory",
         ts,
-        args: { bytes: batch.bytes[index] },
+        args: { bytes: move.request.bytes },
       });
+    if (move.kind !== "done") continue;
     const counters = {
       "bytes in use": replayer.bytesInUse,
       pool: replayer.pool.bytes,
@@ -73,6 +54,6 @@ export function* writeChromeTrace(trace: Trace, choices: SettingChoices): Genera
     }
   }
   ts++;
-  for (const slot of open.keys()) yield* end(slot);
+  for (const held of starts.keys()) yield slice(held);
   yield "\n]}\n";
 }

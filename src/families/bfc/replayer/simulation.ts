@@ -193,7 +193,8 @@ export class Simulation extends Stepper implements Replayer, AllocatorState {
   }
 
   private releaseRescued(chunk: Chunk): void {
-    this.rescued = { event: this.events - 1, size: this[ENGINE].pool.chunks.size(chunk) };
+    const { chunks } = this.pool;
+    this.rescued = { event: this.events - 1, address: chunks.address(chunk), size: chunks.size(chunk) };
     this[ENGINE].free(chunk);
   }
 

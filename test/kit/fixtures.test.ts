@@ -1,7 +1,16 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { brokenFixtures, checkDump, decodeDump, encodeDump, fixture, readTraces, replay } from "bfc-sim";
-import { arbitraryDump, arbitrarySettings, arbitraryTrace } from "bfc-sim/fast-check";
+import {
+  brokenFixtures,
+  checkDump,
+  decodeDump,
+  encodeDump,
+  fixture,
+  fixtures,
+  inspect,
+  readTraces,
+  replay,
+} from "bfc-sim";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { reportOf } from "../../src/questions/inspect/report.js";
@@ -79,7 +88,7 @@ test("--check names the one rule that each broken dump breaks", () => {
   }
 });
 
-test("each scenario shows what it is named for", () => {
+test("each scenario shows what it is named for", async () => {
   expect(dumpOf("empty").chunk).toEqual([]);
   expect(dumpOf("one-chunk").chunk).toHaveLength(1);
   expect(dumpOf("full").stats.fragmentationMetric).toBeNaN();
@@ -91,6 +100,7 @@ test("each scenario shows what it is named for", () => {
   expect(dumpOf("checkerboard").chunk.every(({ inUse }, at) => inUse === (at % 2 === 0))).toBe(true);
   expect(fixture("heavy-padding").figures.paddingBytes).toBeGreaterThan(7 * 2 ** 20);
   expect(["many-regions", "joined-regions"].map((name) => fixture(name).figures.regions)).toEqual([20, 1]);
+  expect((await inspect(fixture("many-regions").dump())).reports[0].regions).toBe(20);
   expect(dumpOf("after-collection").chunk.map(({ size }) => Number(size) / 2 ** 20)).toEqual([2, 14]);
   expect(dumpOf("stamped").chunk.map(({ freedAtCount }) => Number(freedAtCount))).toEqual([
     0, 3, 4, 5, 6, 0, 0, 0, 0,
@@ -105,7 +115,6 @@ test("each scenario shows what it is named for", () => {
 });
 
 // This pins bytes that the tests above and the oracle's have checked. A change here changes users' fixtures.
-// The digests are of the files that the first release wrote.
 test("the same seed gives the same bytes, and another seed others", () => {
   const digestOf = (...flags) => {
     const { folder, read } = kit("--chunks", "100", ...flags);
@@ -118,23 +127,64 @@ test("the same seed gives the same bytes, and another seed others", () => {
       ),
     );
   };
-  expect([digestOf(), digestOf("--seed", "2")]).toEqual(["dc1871aa0c0e999b", "8b3d8b9cdab6eabd"]);
+  expect([digestOf(), digestOf("--seed", "2")]).toEqual(["96b4ff307a228799", "ee2708571601a4f1"]);
 });
 
-test("arbitrary dumps are valid, and arbitrary traces replay under arbitrary settings", () => {
-  fc.assert(fc.property(arbitraryDump(), ({ message }) => checkDump(message).length === 0));
+test("a dump is made to order", () => {
+  const order = fc.record({
+    regions: fc.integer({ min: 1, max: 20 }),
+    more: fc.integer({ min: 2, max: 300 }),
+    verdict: fc.constantFrom(undefined, "exhaustion", "fragmentation", "growth-refused"),
+    seed: fc.nat(),
+  });
   fc.assert(
-    fc.property(
-      arbitraryTrace(),
-      arbitrarySettings(),
-      (trace, settings) => replay(trace, settings).events === trace.events,
-    ),
+    fc.property(order, ({ more, ...rest }) => {
+      const { regions, verdict = null } = rest;
+      const { figures, dump } = fixture("sized", { ...rest, chunks: regions + more });
+      const message = decodeDump(dump());
+      expect([message.chunk.length, checkDump(message)]).toEqual([regions + more, []]);
+      expect(figures).toMatchObject({ regions, contiguousRanges: regions, verdict });
+    }),
   );
 });
 
-test("a counterexample shrinks to a few readable lines", () => {
-  const { counterexample } = fc.check(
-    fc.property(arbitraryDump(), ({ message }) => message.chunk.length < 3),
-  );
-  expect(fc.stringify(counterexample[0])).toMatch(/event,id,bytes\nalloc,0,1\nalloc,1,1\n$/);
+test("a scenario heeds an order or refuses it, and the whole kit only gains one", () => {
+  expect(fixture("fragmentation", { chunks: 100 }).figures).toMatchObject({
+    chunks: 100,
+    verdict: "fragmentation",
+  });
+  for (const [name, options, message] of [
+    ["checkerboard", { chunks: 100 }, "cannot heed the option chunks"],
+    ["exhaustion", { verdict: "fragmentation" }, "cannot heed the option verdict"],
+    ["sized", { chunks: 2, regions: 3 }, "as many chunks"],
+    ["sized", { chunks: 2, verdict: "fragmentation" }, "3 chunks or more"],
+    ["sized", { regions: 21 }, "from 1 to 20"],
+  ])
+    expect(() => fixture(name, options)).toThrow(message);
+  const figuresOf = (options) => fixtures(options).map(({ figures }) => figures);
+  expect(figuresOf({ chunks: 50 })).toMatchObject([...figuresOf({}), { chunks: 50 }]);
+});
+
+test("the kit's profiles and snapshots replay at every address, to the manifest's figures", async () => {
+  const { manifest, read } = kit();
+  for (const { name, files, figures } of manifest.scenarios.filter(({ figures }) => figures.numAllocs > 0)) {
+    const [trace] = await readTraces(read(files.profile));
+    // A profile has no stamps, and so cannot show why merging was delayed.
+    const { peakBytesInUse, fidelity } = replay(trace);
+    if (name !== "stamped")
+      expect([name, peakBytesInUse, fidelity.matched]).toEqual([
+        name,
+        figures.peakBytesInUse,
+        figures.numAllocs,
+      ]);
+  }
+  for (const { file, figures } of manifest.snapshots) {
+    const { poolBytes, bytesInUse, failures, fidelity } = replay((await readTraces(read(file)))[0]);
+    expect([poolBytes, bytesInUse, failures, fidelity.firstMismatch]).toEqual([
+      figures.reservedBytes,
+      figures.allocatedBytes,
+      Number(file.includes("out-of-memory")),
+      null,
+    ]);
+  }
 });

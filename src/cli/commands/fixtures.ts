@@ -1,10 +1,11 @@
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { badOption } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
 import { catalogue, cataloguePaths, isManifest, MANIFEST } from "../../fixtures/catalogue.js";
 import type { FixtureOptions } from "../../fixtures/fixtures.js";
+import { VERDICTS } from "../../fixtures/to-order.js";
 import { checkOutputs, fileError, STANDARD_STREAM, statOf, writeTo } from "../files.js";
 import { countFlag, seedFlag, withExamples } from "../flags.js";
 import { withProgress } from "../progress.js";
@@ -16,12 +17,18 @@ const UNFINISHED = ".unfinished-kit";
 export function addFixturesCommand(program: Command): void {
   const command = program
     .command("fixtures")
-    .description("write dumps, traces and logs to test a tool on")
+    .description("write dumps, traces, profiles, snapshots and logs to test a tool on")
     .argument("<dir>", "where to write them")
     .option("--seed <s>", "the random seed (default: 1)", seedFlag)
-    .option("--chunks <n>", "add a scenario whose dump has this many chunks", countFlag)
+    .option(
+      "--chunks <n>",
+      "add a scenario made to order, whose dump has this many chunks (default: 100)",
+      countFlag,
+    )
+    .option("--regions <n>", "the regions of that dump (default: 1)", countFlag)
+    .addOption(new Option("--verdict <cause>", "make it that of a failure").choices(VERDICTS))
     .action(writeFixtures);
-  withExamples(command, "fixtures fixtures --chunks 1000");
+  withExamples(command, "fixtures fixtures --chunks 1000 --regions 4 --verdict fragmentation");
 }
 
 async function writeFixtures(directory: string, options: FixtureOptions): Promise<void> {

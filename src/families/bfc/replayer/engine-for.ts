@@ -8,11 +8,12 @@ import type { Settings } from "../../settings.js";
 import { firstSizes, growsAtOneEnd, underRules } from "../settings/reconcile.js";
 
 /** A device of made-up addresses, as the settings describe it. */
-export function deviceFor(settings: Settings, base?: number): VirtualDevice {
+export function deviceFor(settings: Settings, base?: number, gap?: number): VirtualDevice {
   const { deviceCapacity, joinRegions, regions } = underRules(settings);
   const { grain } = firstSizes(settings);
   return new VirtualDevice({
     base,
+    gap,
     grain,
     capacity: deviceCapacity ?? Infinity,
     coalesce: joinRegions,

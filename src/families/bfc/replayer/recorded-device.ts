@@ -42,6 +42,7 @@ export class RecordedDevice implements Device {
   private readonly refusedSizes: Set<number>;
   /** The driver maps whole multiples of this. */
   private readonly page: number;
+  private readonly capacity: number;
   private readonly outcome: () => RecordedOutcome;
   private readonly listed: readonly Extent[];
   private listedUsed = 0;
@@ -54,6 +55,7 @@ export class RecordedDevice implements Device {
     this.coalesce = underRules(settings).joinRegions;
     this.grain = firstSizes(settings).grain;
     this.isOneRange = growsAtOneEnd(settings);
+    this.capacity = settings.deviceCapacity ?? Infinity;
     this.outcome = outcome;
   }
 
@@ -61,10 +63,11 @@ export class RecordedDevice implements Device {
     const bytes = roundUpTo(asked, this.page);
     const outcome = this.outcome();
     if (typeof outcome === "number") this.noteStart(outcome);
+    if (outcome === "unknown" && this.mappedBytes + bytes > this.capacity) return null;
     const next: Extent | undefined = this.listed[this.listedUsed];
     // A pool with two ends may take its first region for a request that then fails.
     if (outcome === "failed" && !(this.isOneRange && this.mapped.length === 0)) {
-      this.refusals.push(sumOf(this.mapped, ({ start, end }) => end - start));
+      this.refusals.push(this.mappedBytes);
       return null;
     }
     let start = typeof outcome === "number" ? this.baseFor(outcome) : null;
@@ -90,6 +93,10 @@ export class RecordedDevice implements Device {
   unmap(address: number, bytes: number): void {
     this.hasUnmapped = true;
     this.mapped = this.mapped.filter(({ start }) => start < address || start >= address + bytes);
+  }
+
+  private get mappedBytes(): number {
+    return sumOf(this.mapped, ({ start, end }) => end - start);
   }
 
   /** When regions join, the request may start in the free tail of the old one. */

@@ -20,7 +20,8 @@ export interface DiffOptions {
 
 /** The value of `diff --json`. */
 export type Difference =
-  ({ kind: "traces" } & TraceDifference) | ({ kind: "moments"; notes: string[] } & SnapshotDifference);
+  | ({ kind: "traces" } & TraceDifference)
+  | ({ kind: "moments"; headline?: undefined; notes: string[] } & SnapshotDifference);
 
 /** Compares two traces by their demand, or two dumps or reports by their live chunks. */
 export async function diff(

@@ -38,6 +38,11 @@ export interface TraceRow {
   pool?: number;
 }
 
+/** A list in a variable has lost its literal types, so its events are only checked when it is read. */
+type RowOf<Event> = Omit<TraceRow, "event"> & {
+  event: Event & (string extends Event ? string : TraceRow["event"]);
+};
+
 /** What a trace says besides its events. */
 export interface TraceOptions extends Partial<Settings> {
   /** The allocator's name. */
@@ -53,7 +58,11 @@ const SOURCES = new WeakMap<object, Trace>();
  * settings. If `options` changes one of them, the recorded addresses are dropped.
  * A bad row throws a `BfcError` with its number, counted from 1.
  */
-export function createTrace(rows: Iterable<TraceRow>, options: TraceOptions = {}): Trace {
+export function createTrace<Event extends string = TraceRow["event"]>(
+  rows: Iterable<RowOf<Event>>,
+  options?: TraceOptions,
+): Trace;
+export function createTrace(rows: Iterable<object>, options: TraceOptions = {}): Trace {
   if (typeof rows !== "object" || typeof rows?.[Symbol.iterator] !== "function")
     throw badOption("createTrace takes a list or another iterable of rows; for a file, use readTraces");
   checkKeys(options, [...SETTING_NAMES, "allocator", "framework"]);

@@ -1,5 +1,13 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bin, cli, root, scratch } from "../support/files.js";
@@ -77,4 +85,37 @@ test.each(COMMANDS)("%s --help has examples that run, and flags that the manual 
       .match(/(?<=^ {2}(?:\S+, )?)--[\w-]+/gm)
       .filter((flag) => flag !== "--help" && !manual.includes(flag)),
   ).toEqual([]);
+});
+
+test("the manual's examples pass a strict type check, and a misspelt option does not", () => {
+  const examples = PAGES.flatMap((page) => [
+    ...readFileSync(join(root, page), "utf8").matchAll(/```js\n(.*?)```/gs),
+  ])
+    .map(([, code]) => code)
+    .filter((code) => /^import /m.test(code));
+  const misspelt = [
+    'workload("transformer", { dpeth: 32 });',
+    'workload("mlp", { heads: 2 });',
+    'createTrace([{ event: "aloc" }]);',
+  ].map((line) => `import { createTrace, workload } from "bfc-sim";\n// @ts-expect-error\n${line}\n`);
+  // Only an example whose types are in comments needs to stay JavaScript.
+  const files = [...examples, ...misspelt].map((code, at) => [
+    `${at}.${code.includes("@param") ? "mjs" : "mts"}`,
+    code,
+  ]);
+  const cwd = scratch(Object.fromEntries(files));
+  mkdirSync(join(cwd, "node_modules"));
+  symlinkSync(root, join(cwd, "node_modules/bfc-sim"));
+  for (const name of ["fast-check", "vitest", "@types"])
+    symlinkSync(join(root, "node_modules", name), join(cwd, "node_modules", name));
+  const flags =
+    "--noEmit --strict --allowJs --checkJs --skipLibCheck --module nodenext --target es2023 --types node".split(
+      " ",
+    );
+  const { stdout, status } = spawnSync(
+    join(root, "node_modules/.bin/tsc"),
+    [...flags, ...files.map(([name]) => name)],
+    { cwd, encoding: "utf8" },
+  );
+  expect([examples.length > 8, stdout, status]).toEqual([true, "", 0]);
 });

@@ -155,7 +155,7 @@ test.each([
   ["replay-buffer.csv.gz", "none", "level"],
   ["simclr-16.csv.gz", "unknown", "Too few steps"],
   ["died-building.csv.gz", "unknown", "1.002 MiB"],
-  ["died-in-first-pass.csv.gz", "unknown", "Too few steps"],
+  ["died-in-first-pass.csv.gz", "unknown", "only the layers of one pass"],
   ["died-in-first-torch-pass.csv.gz", "unknown", "Too few steps"],
 ])("the awkward job %s is %s", async (name, state, text) =>
   expect((await tracesIn(job(`awkward/${name}`)))[0].leakCheck).toMatchObject({
@@ -188,7 +188,30 @@ test.each([4, 22])("no part of one step of %i layers is taken for many steps", a
     const { traces } = await inspect(createTrace(rows.slice(0, share * rows.length)));
     expect([share, traces[0].leakCheck]).toMatchObject([
       share,
-      { state: "unknown", hasSuspect: false, text: expect.stringMatching(/^Too few steps/) },
+      { state: "unknown", hasSuspect: false, text: expect.stringMatching(/^Too few steps|only the layers/) },
     ]);
   }
 });
+
+test.each([
+  [0, "none", /level, over 50 steps/],
+  [8 * MiB, "unknown", /8 MiB a step, mostly from `concat`/],
+])(
+  "short steps beside many weights are steps, with a tensor that grows by %i",
+  async (growth, state, text) => {
+    const alloc = (id, bytes, op) => ({ event: "alloc", id, bytes, op });
+    const rows = Array.from({ length: 100 }, (_, at) => alloc(`w${at}`, MiB, "weights"));
+    for (let step = 0; step < 50; step++) {
+      const ids = Array.from({ length: 20 }, (_, at) => at);
+      rows.push(
+        ...ids.map((id) => alloc(id, MiB, `layer_${id}`)),
+        alloc(`t${step}`, MiB + step * growth, "concat"),
+      );
+      rows.push(...[...ids, ...(step > 0 ? [`t${step - 1}`] : [])].map((id) => ({ event: "free", id })));
+    }
+    expect((await inspect(createTrace(rows))).traces[0].leakCheck).toMatchObject({
+      state,
+      text: expect.stringMatching(text),
+    });
+  },
+);

@@ -8,7 +8,7 @@ import { riseOf, riserOf } from "./floor.js";
 import type { Leak } from "./leak.js";
 import { Lives } from "./lives.js";
 import { findPiles, LEAST_ROUNDS, type Pile } from "./piles.js";
-import { ENOUGH_STEPS, mayBeLayers, stepsOf } from "./steps.js";
+import { ENOUGH_STEPS, mayBeLayers, mayBeOps, stepsOf } from "./steps.js";
 import { type Finding, findingText } from "./wording.js";
 
 /** Whether a trace leaks. It is "none" only where the floor is level over enough steps. */
@@ -82,14 +82,21 @@ export function findLeaks(whole: Trace, choices: SettingChoices = {}): LeakFindi
   if (ended)
     return found("unknown", { kind: "ended", leak: ended.leak, isEachStep: isEachStep(ended) }, true);
 
-  if (steps.length < 2 || mayBeLayers(lives, steps, true)) return found("unknown", { kind: "too-short" });
+  if (steps.length < 2 || mayBeOps(lives, steps)) return found("unknown", { kind: "too-short" });
   const rise = riseOf(lives, steps);
-  const isLongEnough = steps.length >= ENOUGH_STEPS;
+  const areLayers = mayBeLayers(lives, steps);
+  const isLongEnough = steps.length >= ENOUGH_STEPS && !areLayers;
   const isLarge = rise !== null && matters(rise.bytes, rise.bytes / rise.steps);
   const isSteady = rise !== null && rise.heights >= LEAST_ROUNDS;
   if (!isLongEnough && !(isLarge && isSteady)) return found("unknown", { kind: "too-short" });
   if (!rise || !(isSteady || rise.bytes > NEGLIGIBLE * inUse)) return found("none", { kind: "level" });
-  const finding = { kind: "rise", rise, riser: holderOf(lives, riserOf(lives, rise)), isLongEnough } as const;
+  const finding = {
+    kind: "rise",
+    rise,
+    riser: holderOf(lives, riserOf(lives, rise)),
+    isLongEnough,
+    areLayers,
+  } as const;
   return isLongEnough && rise.ending !== "rises"
     ? found("none", finding)
     : found("unknown", finding, isLongEnough && isLarge && isSteady);

@@ -5,10 +5,12 @@ import type { Lives } from "./lives.js";
 export const ENOUGH_STEPS = 10;
 /** A fall counts as a step if it is this share as deep as a typical step's. */
 const STEP_DEPTH = 0.6;
-/** For each weight of a model, a forward pass makes fewer requests than the first of these, and one layer than the second. */
+/** One pass through a model makes fewer requests than this for each of its weights, and one layer fewer than that. */
 const [REQUESTS_PER_PASS, REQUESTS_PER_LAYER] = [8, 2];
 /** The same for a whole step that runs op by op, with its backward pass and any recomputing, and for one op of it. */
 const [REQUESTS_PER_STEP, REQUESTS_PER_OP] = [32, 0.5];
+/** In a loop, this share of the rounds make the same number of requests. */
+const EVEN_SHARE = 0.75;
 
 interface Fall {
   peak: number;
@@ -77,28 +79,33 @@ function outerLoop({ all, bytes, made, trace }: Lives, peaks: number[]): number[
   return loops.reduce((slowest, times) => (times.length < slowest.length ? times : slowest), peaks);
 }
 
-/**
- * Whether some moments could all be layers of one pass. Each layer has weights of its own, and uses only those.
- * Falls may also be single ops, as a backward pass has one for each.
- */
-export function mayBeLayers(
+/** Whether some moments could all be layers of one pass. Each layer has weights of its own, and uses only those. */
+export function mayBeLayers(lives: Lives, times: readonly number[]): boolean {
+  return (
+    times.length <= lives.liveCount[times[0]] && isBrief(lives, times, REQUESTS_PER_PASS, REQUESTS_PER_LAYER)
+  );
+}
+
+/** Whether some falls could be the ops of one step. A backward pass has a fall for each, and they come unevenly. */
+export function mayBeOps(lives: Lives, times: readonly number[]): boolean {
+  const even = largestOf(groupBy(gapsOf(times), Number).values(), ({ length }) => length);
+  return even < EVEN_SHARE * (times.length - 1) && isBrief(lives, times, REQUESTS_PER_STEP, REQUESTS_PER_OP);
+}
+
+/** Whether there are fewer requests for each weight than `inAll`, and than `inEach` from one moment to the next. */
+function isBrief(
   { liveCount, liveBytes, all, trace }: Lives,
   times: readonly number[],
-  areFalls = false,
+  inAll: number,
+  inEach: number,
 ): boolean {
   const [from, to] = [times[0], times[times.length - 1]];
-  const weights = liveCount[from];
   const floor = liveBytes[lowestOf(liveBytes, from, times[1])];
   // A trace may state its steps: by number, or by a program that takes all the weights.
   const numbers = new Set(times.map((at) => stepNumberOf(trace.labels.step(all.step[at]) ?? null)));
   if (numbers.size === times.length || trace.programs.some((each) => each.argumentBytes > floor / 2))
     return false;
-  const isWithin = (inAll: number, inEach: number): boolean =>
-    to - from < Math.min(inAll, inEach * (times.length - 1)) * weights;
-  return (
-    (times.length <= weights && isWithin(REQUESTS_PER_PASS, REQUESTS_PER_LAYER)) ||
-    (areFalls && isWithin(REQUESTS_PER_STEP, REQUESTS_PER_OP))
-  );
+  return to - from < Math.min(inAll, inEach * (times.length - 1)) * liveCount[from];
 }
 
 export function gapsOf(times: readonly number[]): number[] {

@@ -17,7 +17,7 @@ export type Finding =
       roundsToLimit: number | null;
     }
   | { kind: "ended"; leak: Leak; isEachStep: boolean }
-  | { kind: "rise"; rise: Rise; riser: Holder; isLongEnough: boolean }
+  | { kind: "rise"; rise: Rise; riser: Holder; isLongEnough: boolean; areLayers: boolean }
   | { kind: "level" | "too-short" };
 
 export const LEAK_HEADLINE = "Memory keeps piling up";
@@ -41,7 +41,7 @@ export function findingText(finding: Finding, steps: number, searchedEvents: num
     case "ended":
       return `${pileText(finding.leak, finding.isEachStep, "kept")}, until the work that fed it ended. If this is not meant, it is a leak.`;
     case "rise": {
-      const { rise, riser, isLongEnough } = finding;
+      const { rise, riser, isLongEnough, areLayers } = finding;
       const rising = rise.steps - rise.levelSteps;
       const measured = `What stays live between steps rose by ${formatBytes(rise.bytes)} in ${plural(rising, "step")}, or ${formatBytes(Math.round(rise.bytes / rising))} a step${riser.op === null ? "" : `, mostly from ${nameOf(riser)}`}.`;
       const conclusions = {
@@ -49,7 +49,10 @@ export function findingText(finding: Finding, steps: number, searchedEvents: num
         stopped: `It has been level for the last ${plural(rise.levelSteps, "step")}, so no leak shows.`,
         "let go": "It was let go at the end, while older memory stayed, so it is no leak.",
       };
-      const conclusion = isLongEnough ? conclusions[rise.ending] : tooFew;
+      const doubt = areLayers
+        ? "Those may be only the layers of one pass; record ten or more whole steps."
+        : tooFew;
+      const conclusion = isLongEnough ? conclusions[rise.ending] : doubt;
       return `${measured} ${conclusion}${span}`;
     }
     case "leaks": {

@@ -43,7 +43,9 @@ export function traceFile(
   onNote: (note: string) => void,
 ): Uint8Array | Iterable<string> {
   if (format === "lifetimes")
-    onNote("Lifetimes keep only sizes and order: no names, settings, alignments, ends or failed requests.");
+    onNote(
+      "Lifetimes keep only sizes and order: no names, addresses, settings, alignments, ends or failed requests.",
+    );
   if (format !== "xplane" && format !== "pickle") return writeTrace(trace, format, given);
   if (trace.events > MAX_RECORDING_EVENTS)
     throw new BfcError(
@@ -59,6 +61,8 @@ export function traceFile(
     );
   const replayer = startReplay(trace, choices);
   replayer.run();
+  if (replayer.fidelity?.firstMismatch)
+    onNote("The addresses are those of a replay, and differ from the recorded ones.");
   if (replayer.failureCount > 0)
     onNote(
       `${plural(replayer.failureCount, "request")} failed under these settings. ${format === "xplane" ? "A profile leaves those out" : "The snapshot has those as failures"}.`,

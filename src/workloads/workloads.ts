@@ -5,7 +5,7 @@ import { TraceBuilder } from "../model/builder.js";
 import type { EventBatch } from "../model/events.js";
 import { LabelTable } from "../model/label-table.js";
 import { withOrigins } from "../model/origin.js";
-import { NO_FACTS, type Trace } from "../model/trace.js";
+import { NO_FACTS, type Trace, withCautions } from "../model/trace.js";
 import type { Parameter, Workload } from "./definition.js";
 import { leak, streams } from "./leak-and-streams.js";
 import { llm } from "./models/llm.js";
@@ -33,6 +33,8 @@ export const WORKLOADS = DEFINITIONS as Readonly<Record<string, Workload>>;
 
 export const DEFAULT_EVENTS = 100_000;
 const MAX_SIZE = 2 ** 46;
+const TOO_SHORT =
+  "This stops before the second step is over. Only then has the optimizer's state been held beside a whole pass, so longer training needs more.";
 
 type Definitions = typeof DEFINITIONS;
 type Value = Parameter["initial"];
@@ -62,12 +64,11 @@ export function workload(name: string, options: WorkloadOptions & Record<string,
   definition.check?.(values);
   const seed = checkSeed(options.seed);
   const countsSteps = "steps" in values && (options.steps !== undefined || options.events === undefined);
-  const events = countsSteps
-    ? Math.min(
-        eventsOfSteps(definition, values, seed),
-        checkCount("events", options.events ?? Number.MAX_SAFE_INTEGER),
-      )
-    : checkCount("events", options.events ?? DEFAULT_EVENTS);
+  const after = "steps" in values ? eventsAfter(definition, values, seed) : null;
+  const events =
+    after && countsSteps
+      ? Math.min(after(Number(values.steps)), checkCount("events", options.events ?? Number.MAX_SAFE_INTEGER))
+      : checkCount("events", options.events ?? DEFAULT_EVENTS);
   const labels = new LabelTable();
 
   function* batches(): Generator<EventBatch> {
@@ -82,7 +83,7 @@ export function workload(name: string, options: WorkloadOptions & Record<string,
       }
     }
   }
-  return {
+  const trace = {
     ...NO_FACTS,
     ...definition.facts,
     events,
@@ -91,16 +92,21 @@ export function workload(name: string, options: WorkloadOptions & Record<string,
     labels: withOrigins(labels),
     batches,
   };
+  return withCautions(trace, after && events < after(2) ? [TOO_SHORT] : []);
 }
 
 /** A workload that has `steps` yields once a step, and every step after the first has as many events. */
-function eventsOfSteps(definition: Workload, values: Record<string, Value>, seed: string): number {
+function eventsAfter(
+  definition: Workload,
+  values: Record<string, Value>,
+  seed: string,
+): (steps: number) => number {
   const out = new TraceBuilder();
   const generator = definition.generate(out, new RandomSource(seed), values);
   generator.next();
   const first = out.events;
   generator.next();
-  return first + (Number(values.steps) - 1) * (out.events - first);
+  return (steps) => first + (steps - 1) * (out.events - first);
 }
 
 function checkedValue(option: string, parameter: Parameter, value: Value): Value {

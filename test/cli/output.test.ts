@@ -19,7 +19,7 @@ test("fixtures writes over an earlier kit, and over nothing else", () => {
   });
   expect(readdirSync(cwd)).toEqual(["manifest.json"]);
   expect([0, 1].map(() => cli(["fixtures", "kit"], { cwd }).status)).toEqual([0, 0]);
-  expect(cli(["fixtures", "big", "--chunks", "1000001"], { cwd }).stderr).toContain("1 million");
+  expect(cli(["fixtures", "big", "--chunks", "1000001"], { cwd }).stderr).toContain("1,000,000");
 });
 
 test("a read-only file is refused", () => {

@@ -145,3 +145,13 @@ test("a solver's offset is the recorded address", async () => {
     undefined,
   ]);
 });
+
+test("a profile keeps its framework, and a snapshot its cap", async () => {
+  const reread = async (trace, options) => (await readTraces(await convert(trace, options)))[0];
+  for (const framework of ["jax", "tensorflow"])
+    expect((await reread(workload("mlp"), { to: "xplane", framework })).framework).toBe(framework);
+  const capped = { limit: 100 * MiB, memoryFraction: 0.3 };
+  expect(
+    (await reread(workload("transformer", { steps: 2 }), { to: "pickle", ...capped })).settings,
+  ).toMatchObject(capped);
+});

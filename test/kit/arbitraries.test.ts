@@ -74,6 +74,7 @@ const FALSE_BELIEFS = {
     message.chunk.every(({ inUse, requestedSize }) => inUse || requestedSize === 0n),
   "padding is less than 256 bytes": ({ message }) =>
     live(message.chunk).every(({ size, requestedSize }) => size - requestedSize < 256n),
+  "a request fails only when too little is free": ({ figures }) => figures.verdict !== "fragmentation",
   "no request has failed": ({ figures }) => figures.verdict === null,
 };
 

@@ -127,7 +127,7 @@ test("the same seed gives the same bytes, and another seed others", () => {
       ),
     );
   };
-  expect([digestOf(), digestOf("--seed", "2")]).toEqual(["96b4ff307a228799", "ee2708571601a4f1"]);
+  expect([digestOf(), digestOf("--seed", "2")]).toEqual(["c0cdf7fb5d97354b", "acde80b24a3899dd"]);
 });
 
 test("a dump is made to order", () => {

@@ -213,7 +213,10 @@ test("where only the two ends are to blame, the remedy turns them off, and the r
 });
 
 test("a growing pool whose lower end runs out is offered a fixed one", () => {
-  const args = ["run", "transformer", "--events", "5000", "--preset", "jax-two-ended-swapped"];
+  // These fill the pool's first 75%.
+  const rows = Array.from({ length: 21 }, (_, id) => `alloc,${id},10MiB,\n`).join("");
+  const cwd = scratch({ "t.csv": `event,id,bytes,collective\n${rows}alloc,n,20MiB,true\n` });
+  const args = ["replay", join(cwd, "t.csv"), "--preset", "jax-two-ended-swapped"];
   const [remedy] = cli([...args, "--limit", "280MiB", "--json"]).json.remedies.atSameLimit;
   expect(remedy.jax.join()).toMatch(/PREALLOCATE=true.*MEM_FRACTION=0.95 /);
   expect(cli([...args, "--no-growth", "--limit", String(remedy.changes.limit), "--fail-on-oom"]).status).toBe(

@@ -9,6 +9,22 @@ const FUSED = { optimizer: "fused-adamw" };
 export const LLM_CASES = [
   ["1b", { ...ONE_B, batch: 4 }, 36243, 39886],
   ["1b, checkpointed", { ...ONE_B, batch: 16, checkpointing: true }, 31003, 36004],
+  [
+    "bytes for tokens, checkpointed",
+    {
+      depth: 6,
+      width: 1024,
+      heads: 16,
+      kvHeads: 16,
+      hidden: 4096,
+      vocabulary: 256,
+      batch: 8,
+      sequence: 4096,
+      checkpointing: true,
+    },
+    4611,
+    4966,
+  ],
   ["7b, fused", { ...SEVEN_B, ...FUSED, sequence: 4096 }, 119829, 125272],
   ["7b, checkpointed", { ...SEVEN_B, checkpointing: true }, 128541, 131804],
   ["125m, varied", { ...SMALL, batch: 8, shortest: 256, accumulation: 4 }, 15851, 17162],

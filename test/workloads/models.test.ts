@@ -82,6 +82,19 @@ test.each([
   expect(() => workload("llm", options)).toThrow(word);
 });
 
+test("a run that is too short to reach its usual peak says so", () => {
+  const isWarned = (options) =>
+    workload("llm", { size: "125m", ...options })
+      .notes.join()
+      .includes("second step");
+  expect([{ steps: 1 }, { events: 1000 }, { steps: 2 }, {}].map(isWarned)).toEqual([
+    true,
+    true,
+    false,
+    false,
+  ]);
+});
+
 test("a transformer's sequences vary in length", () => {
   const shapes = eventsOf(workload("transformer"))
     .filter(({ op }) => op === "input/tokens")

@@ -10,7 +10,7 @@ export class Pair {
   }
 }
 
-/** Numbers are whole. An iterable is a list, and is read only when its turn comes. A frozen one is stored once. */
+/** An iterable is a list, and is read only when its turn comes. A frozen one is stored once. */
 export type Plain = boolean | number | string | Pair | Iterable<Plain> | { [key: string]: Plain };
 
 export function pickled(top: Plain): Uint8Array {
@@ -40,7 +40,10 @@ export function pickled(top: Plain): Uint8Array {
   }
 
   function addNumber(value: number): void {
-    if (value >= 0 && value < 256) put(opcode.BININT1, value, 1);
+    if (!Number.isInteger(value)) {
+      put(opcode.BINFLOAT);
+      for (const byte of new Uint8Array(Float64Array.of(value).buffer).reverse()) put(byte);
+    } else if (value >= 0 && value < 256) put(opcode.BININT1, value, 1);
     else if (value < 2 ** 31) put(opcode.BININT, value, 4);
     else {
       put(opcode.LONG1);

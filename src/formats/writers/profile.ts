@@ -8,6 +8,8 @@ import * as field from "../profile/fields.js";
 import { movesOf } from "./moves.js";
 
 const EVENT_NAMES = { alloc: "MemoryAllocation", free: "MemoryDeallocation" };
+/** A profile names no framework, and shows it by the kinds of event that it lists. */
+const SIGNS = { tensorflow: "ExecutorState::Process", jax: "PjitFunction", pytorch: null };
 /** More than a field's tag and length take, and more than an event does. */
 const [HEAD_BYTES, EVENT_BYTES] = [32, 512];
 
@@ -16,6 +18,9 @@ export function writeProfile(trace: Trace, choices: SettingChoices): Uint8Array 
   const replayer = startReplay(trace, choices);
   const { limit } = resolveSettings(trace, choices).settings;
   const plane = new Plane();
+  const framework = choices.framework ?? trace.framework;
+  const sign = framework && SIGNS[framework];
+  if (sign) plane.list(sign);
   // A block that waits for another stream counts until its free, as the events must add up.
   let [inUse, peak] = [replayer.bytesInUse, replayer.peakBytesInUse];
   for (const move of movesOf(trace, replayer)) {
@@ -56,12 +61,16 @@ class Plane {
   private readonly statIds = new Map<string, number>();
   private lastPs = 0;
 
+  list(name: string): number {
+    return idIn(this.eventIds, name);
+  }
+
   /** XProf sorts by time, so no two events may have the same. */
   begin(name: string, nanoseconds: number): void {
     const next = this.lastPs + Math.max(1, Math.ceil(this.lastPs * Number.EPSILON));
     this.lastPs = Math.max(next, Math.round(nanoseconds * 1000));
     this.event.length = 0;
-    this.event.field(field.ID, idIn(this.eventIds, name));
+    this.event.field(field.ID, this.list(name));
     this.event.field(field.EVENT_OFFSET_PS, this.lastPs);
   }
 

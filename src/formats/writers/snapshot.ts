@@ -23,7 +23,9 @@ export function writeSnapshot(trace: Trace, choices: SettingChoices): Uint8Array
     deviceCapacity,
     joinRegions = false,
     allocConf = "",
+    memoryFraction = 1,
   } = resolveSettings(trace, choices).settings;
+  const capacity = Math.min(limit, deviceCapacity ?? limit);
   let grants: Grant[] = [];
   const exchanges: [action: string, grant: Grant][] = [];
   const observer: StartOptions["observer"] = {
@@ -70,8 +72,7 @@ export function writeSnapshot(trace: Trace, choices: SettingChoices): Uint8Array
         ...(pool > 0 && { pool_id: new Pair(0, pool) }),
       };
       if (move.kind === "failure") {
-        const card = Math.min(limit, deviceCapacity ?? limit);
-        yield { action: "oom", device_free: Math.max(0, card - replayer.pool.bytes), ...entry };
+        yield { action: "oom", device_free: Math.max(0, capacity - replayer.pool.bytes), ...entry };
         continue;
       }
       const { address: addr, isRetired } = move.held;
@@ -112,6 +113,8 @@ export function writeSnapshot(trace: Trace, choices: SettingChoices): Uint8Array
     segments: segments(),
     allocator_settings: { PYTORCH_CUDA_ALLOC_CONF: allocConf },
     external_annotations: [],
+    // PyTorch's own entries have no place for a cap, so it goes where `record` puts it.
+    ...(memoryFraction < 1 && { bfc_sim: { cards: [{ total: limit, capacity, fraction: memoryFraction }] } }),
   });
 }
 

@@ -131,7 +131,7 @@ export class Graph {
     const { isEager } = this;
     // A factor that was broadcast gets its gradient at full size, and then sums it.
     const isBroadcast = (input: Tensor): boolean =>
-      op.isElementwise === true && !op.isSum && input.shape !== output.shape;
+      op.isElementwise === true && !op.isSum && input.shape.join() !== output.shape.join();
     const fullSize = inputs.map((input) =>
       op.isSum && isAlike(input, output)
         ? incoming

@@ -217,3 +217,18 @@ describe("what batch fits", () => {
     expect(Math.abs(at.limit / limit - 1)).toBeLessThan(0.1);
   });
 });
+
+test("one request more in the larger run makes only the cautious batch smaller", async () => {
+  const runOf = (size, copies) => {
+    const rows = [64 * 1024, ...Array(copies).fill(1024)].map((each, id) => ({
+      event: "alloc",
+      id,
+      bytes: each * size,
+      op: id ? "copy" : "body",
+    }));
+    return { batch: size, trace: createTrace(rows) };
+  };
+  const { at } = await batch([runOf(16, 1), runOf(24, 2)], { at: 1024 });
+  // The mean of the two runs' own counts.
+  expect(at).toMatchObject({ lowerBound: (64 + 1.5) * 2 ** 20, cautiousLimit: null });
+});

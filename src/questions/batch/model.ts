@@ -9,6 +9,8 @@ import { partnersOf, type Request, type Requests } from "./align.js";
 import { type Curves, curvesOf, type Point } from "./curves.js";
 
 const MAX_SIZE = 2 ** 50;
+/** Two runs of one batch may differ by so many live requests of a kind. Only the cautious answer takes that for growth. */
+const CHANCE_REQUESTS = 2;
 
 /** A trace of a job at one batch size. */
 export interface BatchRun {
@@ -136,7 +138,8 @@ function numberOf(
   );
   const curves = curvesOf([[batch, own.mostLive], ...points]);
   const factor = (which: "likely" | "most") => (at: number) => Math.max(1, curves[which](at)) / own.mostLive;
-  return { ...curves, likely: factor("likely"), most: factor("most") };
+  const mayBeChance = Math.abs(far.mostLive - own.mostLive) <= CHANCE_REQUESTS;
+  return { ...curves, likely: mayBeChance ? () => 1 : factor("likely"), most: factor("most") };
 }
 
 /** By size and op. */

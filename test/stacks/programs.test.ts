@@ -25,7 +25,6 @@ describe.concurrent("a cure in the code saves something, no more than it says", 
   test.for([
     ["donate", "mlp.py plain 64", "mlp.py donated 64"],
     ["donate", "job.py plain 16", "job.py donated 16"],
-    ["donate", "models.py scan 16", "models.py scan 16 donated"],
     ["checkpoint", "net.py plain 32", "net.py ckpt 32"],
     ["checkpoint", "models.py scan 16", "models.py scan 16 ckpt"],
     ["checkpoint", "models.py conv 32", "models.py conv 32 ckpt"],
@@ -42,6 +41,16 @@ describe.concurrent("a cure in the code saves something, no more than it says", 
     expect(saving).toBeGreaterThan(0);
     expect(saving).toBeLessThanOrEqual(inCode.find((cure) => cure.id === id).upToBytes);
   });
+});
+
+test("donating saves nothing where a scan gathers its results in the outputs, as the cure warns", async (context) => {
+  const peakOf = ({ trace }) => trace.peakDemandBytes;
+  const plain = await recordJob(jax("models.py scan 16", { GPU_MIB: 8192 }), context);
+  const donated = await recordJob(jax("models.py scan 16 donated", { GPU_MIB: 8192 }), context);
+  const { prose } = cli(["replay", plain.folder, "--limit", `${peakOf(plain) - 2 ** 20}`]);
+  // The weights have 16 MiB. Either run may by chance still hold its last batch, of 2 MiB.
+  context.expect(Math.abs(peakOf(plain) - peakOf(donated))).toBeLessThanOrEqual(2 * 2 ** 20);
+  context.expect(prose).toContain("With a scan it may save nothing.");
 });
 
 describe.concurrent("a job that died finishes with the first cure in the code", () => {

@@ -13,6 +13,8 @@ export interface CodeCure {
   needsOther: boolean;
   /** Whether the compiler has already recomputed what it could, which leaves a checkpoint less to save. */
   isRematerialized: boolean;
+  /** A loop may gather its results in the outputs, and needs other room for them if those are donated. */
+  hasLoop: boolean;
 }
 
 /** An argument with a smaller share of the saving is not worth naming. */
@@ -25,7 +27,7 @@ export function codeCures(program: Program, gap: number): CodeCure[] {
   const named = donatable
     .filter(({ bytes }) => bytes >= SHARE_NAMED * donated)
     .map(({ argument }) => argument);
-  const cures = present<Omit<CodeCure, "needsOther" | "program" | "isRematerialized">>([
+  const cures = present<Omit<CodeCure, "needsOther" | "program" | "isRematerialized" | "hasLoop">>([
     donated > 0 && named.every(Boolean) && { id: "donate", upToBytes: donated, arguments: named },
     // What a checkpoint has left is the inputs of its blocks, which another cannot save.
     !values.some(({ op }) => op?.includes("rematted_computation")) && {
@@ -43,5 +45,6 @@ export function codeCures(program: Program, gap: number): CodeCure[] {
     program: name,
     needsOther,
     isRematerialized: program.isRematerialized,
+    hasLoop: values.some(({ op }) => op?.split("/").includes("while")),
   }));
 }

@@ -69,7 +69,7 @@ export function reachOf(tried: Trace, whole: Trace, coversStep: boolean): string
 }
 
 export function codeCureText(
-  { id, upToBytes, program, arguments: names, needsOther, isRematerialized }: CodeCure,
+  { id, upToBytes, program, arguments: names, needsOther, isRematerialized, hasLoop }: CodeCure,
   needsLimit: boolean,
 ): string {
   const most = formatBytes(upToBytes);
@@ -82,6 +82,7 @@ export function codeCureText(
     id === "checkpoint" &&
       isRematerialized &&
       "XLA recomputes already, so outside a scan it may save nothing.",
+    id === "donate" && hasLoop && "With a scan it may save nothing.",
     needsOther && "It takes both cures.",
     needsLimit && "It takes a higher limit too.",
   ]).join(" ");

@@ -67,6 +67,8 @@ export interface TraceFacts extends Recorder {
   readonly endsBeforeFailure?: boolean;
   /** Why a replay does not reproduce the recording, where that leaves no ground for trying other settings. */
   readonly unreplayable?: string;
+  /** Whether it only stands for a real job, whose own requests will differ a little. */
+  readonly isModel?: boolean;
   /** Whether the job is known to have ended well. */
   readonly hasFinished?: boolean;
   /** How many failures the job caught and went on from. They are not among the events. */

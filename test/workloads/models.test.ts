@@ -82,6 +82,11 @@ test.each([
   expect(() => workload("llm", options)).toThrow(word);
 });
 
+test("the card that is advised for llm has a tenth to spare", () => {
+  const { recommended, recommendation } = cli(["fit", "llm", "--size", "125m", "--json"]).json;
+  expect(recommendation.changes.limit / Math.min(...Object.values(recommended))).toBeCloseTo(1.1, 2);
+});
+
 test("a run that is too short to reach its usual peak says so", () => {
   const isWarned = (options) =>
     workload("llm", { size: "125m", ...options })

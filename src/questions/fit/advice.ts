@@ -6,7 +6,7 @@ import type { ModeName, WaySetting } from "../../families/types.js";
 import type { SettingChoices, SettingSources, Way } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
 import { type Fit, FitPlan, worstFit } from "./fit.js";
-import { cardObstacle, type Offer, offerOf } from "./offer.js";
+import { cardObstacle, type Offer, offerOf, withMargin } from "./offer.js";
 import { type Limits, type Search, searchLimits, worst } from "./search/search.js";
 import { fitsUnder, workingLimit } from "./search/trial.js";
 import {
@@ -87,7 +87,9 @@ export async function sizeTraces(
         : shortfall
           ? "card-too-small"
           : null;
-  const limit = fault || need(way) === Infinity ? null : workingLimit(traces, settings, need(way));
+  // Lines that set a limit bring their own margin, and a card has none.
+  const least = model.isModel && family.isLimitTheCard(settings) ? withMargin(need(way)) : need(way);
+  const limit = fault || least === Infinity ? null : workingLimit(traces, settings, least);
   const reason = limit === null ? (fault ?? "no-limit") : null;
   const changes = limit !== null && { ...way.changes, limit };
   const fixed = pickSettings(

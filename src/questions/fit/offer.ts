@@ -14,7 +14,7 @@ export interface Offer extends Recipe {
 }
 
 /** Reruns of one job have needed up to about this much more than the first, as their threads ran in another order. */
-const withMargin = (need: number): number => need + need / 10;
+export const withMargin = (need: number): number => need + need / 10;
 /** The shares of a card that its driver is left: where the job can spare it, and at the least. */
 const [USUAL_SPARE, LEAST_SPARE] = [0.05, 0.01];
 /** A card's memory is mapped in such pages. */

@@ -70,6 +70,7 @@ function limitText(limit: number): string {
 export function recommendationTitle(limit: number, traces: Trace[], isCard: boolean): string {
   const size = `${formatCount(limit / MiB)} MiB`;
   if (traces.some(missesPeak)) return `To allow for the earlier peak, in ${size}, which may not be enough`;
+  if (isCard && traces[0].isModel) return `For a real job of this kind, allow a tenth more: a GPU of ${size}`;
   const part = traces.some(({ cutShort }) => cutShort) ? "To run the recorded part" : "To run";
   const past = traces.some(({ stillToCome }) => stillToCome)
     ? "To finish the step that died"

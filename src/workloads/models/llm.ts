@@ -22,7 +22,7 @@ const BLAS_WORKSPACE: Tensor = { shape: [8_519_680], dataType: "uint8" };
 const [HEAD_GRAIN, WIDEST_HEAD] = [8, 256];
 
 const ONE_WAY =
-  "The workload llm stands for one plain way to write such a model, on one GPU. Other code needs more or less, so leave room, and record it when you can.";
+  "The workload llm stands for one plain way to write such a model, on one GPU. Other code needs more or less, so record yours when you can.";
 
 export const llm = defineWorkload({
   about:
@@ -43,7 +43,7 @@ export const llm = defineWorkload({
     optimizer: choice(["adamw", "fused-adamw"], "the default one needs a passing copy of every weight"),
     steps: { ...STEPS, initial: 4 },
   },
-  facts: { family: "torch", framework: "pytorch", notes: [ONE_WAY], cautions: [ONE_WAY] },
+  facts: { family: "torch", framework: "pytorch", isModel: true, notes: [ONE_WAY], cautions: [ONE_WAY] },
   check(values) {
     const { width, heads, kvHeads } = dimensionsOf(values);
     if ((width / heads) % HEAD_GRAIN !== 0 || width / heads > WIDEST_HEAD)

@@ -19,12 +19,12 @@ export class WireWriter {
     this.bytes[this.length++] = rest;
   }
 
-  /** As in proto3, a zero is left out. The only negative number is a bin of -1, which takes all 64 bits. */
+  /** As in proto3, a zero is left out. */
   field(tag: number, value: number | bigint): void {
     if (value) this.stated(tag, value);
   }
 
-  /** A member of a oneof is written even if it is zero. */
+  /** A member of a oneof is written even if it is zero. The only negative number is a bin of -1, which takes all 64 bits. */
   stated(tag: number, value: number | bigint): void {
     this.varint(tag);
     if (value === -1) {

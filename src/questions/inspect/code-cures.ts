@@ -27,7 +27,7 @@ export function codeCures(program: Program, gap: number): CodeCure[] {
   const named = donatable
     .filter(({ bytes }) => bytes >= SHARE_NAMED * donated)
     .map(({ argument }) => argument);
-  const cures = present<Omit<CodeCure, "needsOther" | "program" | "isRematerialized" | "hasLoop">>([
+  const cures = present<Pick<CodeCure, "id" | "upToBytes" | "arguments">>([
     donated > 0 && named.every(Boolean) && { id: "donate", upToBytes: donated, arguments: named },
     // What a checkpoint has left is the inputs of its blocks, which another cannot save.
     !values.some(({ op }) => op?.includes("rematted_computation")) && {

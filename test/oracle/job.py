@@ -5,9 +5,10 @@ import sys
 import numpy as np
 import tensorflow as tf
 
-# With one thread, every run makes its requests in the same order.
+# One thread, and a graph that is not rewritten, keep the need the same from run to run.
 tf.config.threading.set_inter_op_parallelism_threads(1)
 tf.config.threading.set_intra_op_parallelism_threads(1)
+tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 
 
 def train():

@@ -1,23 +1,23 @@
-// Whole commands, in turns with the first release, which is built from the repository's history.
+// Whole commands, in turns with an earlier release, which is built from the repository's history.
 import { execSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { bin, inRoot, realProfile, report, runCli, runProcess, scratch } from "./measure.js";
 
-const RELEASE = "c42f49b";
+const [FIRST_RELEASE, LAST_RELEASE] = ["c42f49b", "0be5c2e"];
 
-function buildRelease() {
+function buildRelease(release) {
   const cwd = join(scratch, "release");
   mkdirSync(cwd);
-  execSync(`git archive ${RELEASE} | tar -x -C "${cwd}"`, { cwd: inRoot(".") });
+  execSync(`git archive ${release} | tar -x -C "${cwd}"`, { cwd: inRoot(".") });
   symlinkSync(inRoot("node_modules"), join(cwd, "node_modules"));
   execSync("node_modules/.bin/rolldown -c", { cwd, stdio: "ignore" });
   return join(cwd, "dist/cli/main.js");
 }
 
 /** Returns the quickest run of today's command, and of the release's. */
-function compare(work, args, { turns, speedUp, memoryShare }) {
-  const programs = [bin, buildRelease()];
+function compare(work, args, { turns, speedUp, memoryShare, release = FIRST_RELEASE }) {
+  const programs = [bin, buildRelease(release)];
   const rounds = Array.from({ length: turns }, () =>
     programs.map((program) => runProcess([process.execPath, program, ...args])),
   );
@@ -43,21 +43,19 @@ function compare(work, args, { turns, speedUp, memoryShare }) {
   return [now, then];
 }
 
-function fit(name) {
-  const [now, then] = compare(`\`fit ${name}\``, ["fit", name, "--json"], { turns: 1, speedUp: 5 }).map(
+function fit(args, target) {
+  const [now, then] = compare(`\`fit ${args.join(" ")}\``, ["fit", ...args, "--json"], target).map(
     ({ stdout }) => JSON.parse(stdout),
   );
   const modes = ["preallocated", "growth", "growthOtherDirection"];
-  const isNoLooser = modes.every((mode) =>
-    ["smallestLimit", "safeLimit"].every((limit) => now[mode][limit] <= then[mode][limit]),
-  );
+  const isNoLooser = modes.every((mode) => now[mode].safeLimit <= then[mode].safeLimit);
   const exact = modes.filter((mode) => now[mode].isSafeExact).length;
   report(
     "Its safe limits",
     `${exact} of 3 exact`,
-    `${modes.filter((mode) => then[mode].exact).length} of 3 exact`,
+    `${modes.filter((mode) => then[mode].isSafeExact ?? then[mode].exact).length} of 3 exact`,
     "",
-    "no bound is looser",
+    "none is looser",
     isNoLooser,
   );
 }
@@ -78,7 +76,16 @@ const WRITE_DUMP = [
 
 export const rows = {
   ...Object.fromEntries(
-    ["serving", "random", "training", "streams"].map((name) => [`release-fit-${name}`, () => fit(name)]),
+    ["serving", "random", "training", "streams"].map((name) => [
+      `release-fit-${name}`,
+      () => fit([name], { turns: 1, speedUp: 5 }),
+    ]),
+  ),
+  ...Object.fromEntries(
+    ["1", "5", "7"].map((seed) => [
+      `release-serving-${seed}`,
+      () => fit(["serving", "--seed", seed], { turns: 2, speedUp: 3, release: LAST_RELEASE }),
+    ]),
   ),
   "release-profile"() {
     const { name, path } = realProfile();

@@ -110,11 +110,20 @@ export class EventBatch implements Record<Column, unknown> {
 
   /** The events that are of none of some kinds. */
   without(...kinds: number[]): EventBatch {
-    const whole = this.slice(0, this.length);
-    const isKept = (_: unknown, index: number): boolean => !kinds.includes(this.kind[index]);
-    if (whole.kind.every(isKept)) return whole;
-    const columns = COLUMN_NAMES.map((name) => [name, whole[name]?.filter(isKept) ?? null]);
-    return Object.assign(whole, Object.fromEntries(columns), { length: whole.kind.filter(isKept).length });
+    const kept = [...Array(this.length).keys()].filter((index) => !kinds.includes(this.kind[index]));
+    return kept.length === this.length ? this.slice(0, this.length) : this.picked(kept);
+  }
+
+  /** A copy of the events at some indexes. */
+  picked(indexes: readonly number[]): EventBatch {
+    const copy = this.slice(0, indexes.length);
+    for (const name of COLUMN_NAMES) {
+      const [source, column] = [this[name], copy[name]?.slice()];
+      if (!source || !column) continue;
+      for (let at = 0; at < indexes.length; at++) column[at] = source[indexes[at]];
+      Object.assign(copy, { [name]: column });
+    }
+    return copy;
   }
 
   number(column: NumberColumn, index: number): number | null {

@@ -4,6 +4,7 @@ import { gunzipSync } from "node:zlib";
 import { findLimits, readTraces, replay, workload } from "bfc-sim";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { withoutIdleRequests } from "../../src/families/bfc/prober/idle-requests.js";
 import { BfcProber } from "../../src/families/bfc/prober/probe.js";
 import { DEFAULT_SETTINGS } from "../../src/families/bfc/settings/table.js";
 import { worstLimits } from "../../src/questions/fit/fit.js";
@@ -227,4 +228,44 @@ test("the search from the top finds the safe limit of a whole walk", () => {
   expect(
     [safeLimit - 256, safeLimit].map((limit) => replay(trace, { limit, allowGrowth }).failures > 0),
   ).toEqual([true, false]);
+});
+
+test("requests that are freed at once change no answer, though most are not replayed", () => {
+  const blinks = fc.array(fc.array(fc.integer({ min: 1, max: 6 }), { maxLength: 3 }), { minLength: 22 });
+  let dropped = 0;
+  const property = fc.asyncProperty(
+    smallSteps(MiB / 2),
+    blinks,
+    fc.boolean(),
+    async (long, sizes, allowGrowth) => {
+      const blink = (units) => [{ id: "blink", bytes: (units * MiB) / 2 - 100 }, { id: "blink" }];
+      const steps = long
+        .filter((step) => !step.frontier)
+        .flatMap((step, at) => [step, ...sizes[at].flatMap(blink)]);
+      const trace = await traceOf(csvOfSteps(steps));
+      dropped += trace.events - withoutIdleRequests(trace).events;
+      const options = { allowGrowth, garbageCollection: true };
+      const prober = new BfcProber(trace, { ...DEFAULT_SETTINGS, ...options }, 1);
+      for (let limit = 0; limit < Infinity; ) {
+        const { fits, slack } = prober.probe(limit);
+        for (const each of [limit, limit + Math.min(slack - 256, 2 ** 30)])
+          expect(naivelyFits(steps, { ...options, limit: each })).toBe(fits);
+        limit += slack;
+      }
+    },
+  );
+  return fc.assert(property).then(() => expect(dropped).toBeGreaterThan(100));
+});
+
+test("a smallest limit that is slow to prove is a bound, until a budget is given", () => {
+  const trace = workload("serving");
+  const { lowerBound } = findLimits(trace, { budget: 0 }).preallocated;
+  const settings = { ...DEFAULT_SETTINGS, allowGrowth: false };
+  const [usual, proved] = [undefined, 150e6].map((budget) =>
+    searchLimits(trace, { settings, lowerBound, budget }),
+  );
+  expect([usual.isSmallestExact, proved.isSmallestExact, usual.isSafeExact]).toEqual([false, true, true]);
+  expect(usual.safeLimit).toBe(proved.safeLimit);
+  expect(usual.smallestLimit).toBeGreaterThanOrEqual(proved.smallestLimit);
+  expect(replay(trace, { limit: usual.smallestLimit, allowGrowth: false }).failures).toBe(0);
 });

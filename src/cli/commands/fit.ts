@@ -27,7 +27,7 @@ export function addFitCommand(program: Command): void {
     )
     .option(
       "--budget <n>",
-      `events to replay in each search before settling for bounds (default: ${DEFAULT_BUDGET / 1e6}e6)`,
+      `events to replay in each search before settling for bounds (default: ${DEFAULT_BUDGET / 1e6}e6, and a few million for the smallest limit)`,
       countFlag,
     )
     .option("--until <n>", "only the first n events; peak stops at the peak of demand", untilFlag)

@@ -10,7 +10,7 @@ import {
 import type { WayName } from "../../families/types.js";
 import type { FitAdvice, Mode } from "../../questions/fit/advice.js";
 import type { Fit } from "../../questions/fit/fit.js";
-import type { Limits } from "../../questions/fit/search/search.js";
+import { DEFAULT_BUDGET, type Limits } from "../../questions/fit/search/search.js";
 import { insideWorthShowing } from "../../questions/holders/inside.js";
 import { colour, paragraphs, section, type TableColumn, table, wrapped } from "../terminal.js";
 import { holderTable } from "./chunk-tables.js";
@@ -22,18 +22,23 @@ const PARTS = ["requested", "rounding", "padding", "holes"] as const;
 
 const TABLE_KEY =
   "These requests never fit in less than the lower bound. They always do from the safe limit up.";
-const DOUBT_KEY = "A limit with ~ works, but is not proved. --details says how far it was checked.";
+const DOUBT_KEY =
+  "A limit with ~ works, but is not proved to be the least. --details says how far it was checked.";
 const bytes = (value: number | null): string => (value === null ? "none" : formatLimit(value));
-const isDoubtful = ({ isSafeExact, safeLimit }: Limits): boolean => !isSafeExact && safeLimit !== null;
+const marked = (limit: number | null, isExact: boolean): string =>
+  (isExact || limit === null ? "" : "~") + bytes(limit);
 
 function limitsTable(fit: Fit & FitAdvice, isWhole: boolean): string[] {
   const columns: TableColumn<Mode>[] = [
     { title: "", left: true, cell: ({ title }) => title },
     { title: "Lower bound", cell: ({ name }) => formatBytes(fit[name].lowerBound) },
-    { title: "Smallest limit", cell: ({ name }) => bytes(fit[name].smallestLimit) },
+    {
+      title: "Smallest limit",
+      cell: ({ name }) => marked(fit[name].smallestLimit, fit[name].isSmallestExact),
+    },
     {
       title: "Safe limit",
-      cell: ({ name }) => (isDoubtful(fit[name]) ? "~" : "") + bytes(fit[name].safeLimit),
+      cell: ({ name }) => marked(fit[name].safeLimit, fit[name].isSafeExact),
     },
     {
       title: "In bytes",
@@ -48,11 +53,12 @@ function limitsTable(fit: Fit & FitAdvice, isWhole: boolean): string[] {
 export function fitView(fit: Fit & FitAdvice): string[] {
   const { lowerBound } = fit[fit.modes[0].name];
   const cautions = fit.cautions.map((text) => brief(text, 4));
-  const key = fit.modes.some(({ name }) => isDoubtful(fit[name])) ? [TABLE_KEY, DOUBT_KEY] : [TABLE_KEY];
+  const rows = limitsTable(fit, false);
+  const key = rows.some((row) => row.includes("~")) ? [TABLE_KEY, DOUBT_KEY] : [TABLE_KEY];
   return firstScreen([
     { rank: 0, most: Infinity, items: [brief(fit.headline, 6).map(colour.bold)] },
     { rank: 1, most: 20, items: fit.recommendation ? [fixItem(fit.recommendation)] : cautions.splice(0, 1) },
-    { rank: 4, most: Infinity, items: [[...limitsTable(fit, false), ...key.map(colour.dim)]] },
+    { rank: 4, most: Infinity, items: [[...rows, ...key.map(colour.dim)]] },
     holdersPart(`Holding the memory (${formatBytes(lowerBound)} at the peak)`, fit.holders, lowerBound, 5),
     insidePart(insideWorthShowing(fit.holders, lowerBound), 6),
     { rank: 3, most: 9, items: cautions },
@@ -139,6 +145,6 @@ function* doubts(
   const reach = checkedUpTo === null ? "" : ` below ${formatBytes(checkedUpTo)}`;
   yield "";
   yield* wrapped(
-    `${name}: ${bounds}, not exact. A larger --budget may settle that, unless a fraction is set. ${trust}, and every limit${reach} is covered.`,
+    `${name}: ${bounds}, not exact. ${isSafeExact ? `--budget ${DEFAULT_BUDGET / 1e6}e6` : "A larger --budget"} may settle that, unless a fraction is set. ${trust}, and every limit${reach} is covered.`,
   );
 }

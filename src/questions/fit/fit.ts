@@ -11,14 +11,14 @@ import { checkReplayable, checkTrace, type Trace } from "../../model/trace.js";
 import { type PeakDemand, peakDemand } from "../holders/peak.js";
 import type { Holder } from "../holders/tally.js";
 import { findLeaks, type LeakFinding } from "../leaks/leaks.js";
-import { DEFAULT_BUDGET, type Limits, type Search, searchLimits, worst } from "./search/search.js";
+import { type Limits, type Search, searchLimits, worst } from "./search/search.js";
 
 const HOLDERS_KEPT = 5;
 const VARIED: string[] = ["limit", "deviceCapacity", "allowGrowth"];
 
 /** The settings that a search holds fixed. */
 export interface FitOptions extends Omit<SettingChoices, "limit" | "deviceCapacity" | WaySetting> {
-  /** How many events each search may replay before it settles for bounds. Default: 150 million. */
+  /** How many events each search may replay before it settles for bounds. Default: 150 million, and a few million for the smallest limit. */
   budget?: number;
 }
 
@@ -39,8 +39,13 @@ export interface Fit extends LeakFinding, Record<ModeName, Limits> {
 /** Finds the least limits at which a trace runs, with and without growth. */
 export function findLimits(given: Trace, options: FitOptions = {}): Fit {
   checkKeys(options, [...CHOICE_NAMES.filter((name) => !VARIED.includes(name)), "budget"]);
-  const trace = underChoices(checkTrace(given), options);
-  const plan = new FitPlan(trace, trace, options, checkCount("budget", options.budget ?? DEFAULT_BUDGET));
+  const [trace, { budget }] = [underChoices(checkTrace(given), options), options];
+  const plan = new FitPlan(
+    trace,
+    trace,
+    options,
+    budget === undefined ? budget : checkCount("budget", budget),
+  );
   return plan.fitFrom(plan.searches.map((search) => searchLimits(plan.trace, search)));
 }
 

@@ -8,6 +8,7 @@ import { deviceFor } from "../replayer/engine-for.js";
 import { Simulation } from "../replayer/simulation.js";
 import { underRules } from "../settings/reconcile.js";
 import { ClassicSlack, type Elastic, NOT_IN_POOL } from "./classic-slack.js";
+import { withoutIdleRequests } from "./idle-requests.js";
 import { TwoEndedSlack } from "./two-ended-slack.js";
 
 /** What it costs to set a replay up, in events. */
@@ -30,17 +31,21 @@ export class BfcProber implements Prober {
   readonly leastLimit: number;
   readonly neverSettles: boolean;
   private readonly trace: Trace;
+  /** How many of the given events each that is replayed stands for. */
+  private readonly eventsPerEvent: number;
   private readonly settings: Settings;
   private readonly leastInterval: number;
   private saved: Saved[] = [];
 
   constructor(trace: Trace, settings: Settings, leastInterval = LEAST_INTERVAL) {
-    this.trace = trace;
     this.settings = underRules({ ...settings, deviceCapacity: null });
+    const isPlain = canResume(trace, this.settings);
+    this.trace = isPlain ? withoutIdleRequests(trace) : trace;
+    this.eventsPerEvent = trace.events / this.trace.events || 1;
     this.leastLimit = roundUp(this.settings.initialSize ?? 0);
     // A fraction ties the waste cap to the limit.
     this.neverSettles = settings.fragmentationFraction > 0;
-    this.leastInterval = canResume(trace, this.settings) ? leastInterval : Infinity;
+    this.leastInterval = isPlain ? leastInterval : Infinity;
   }
 
   probe(limit: number): Probe {
@@ -65,7 +70,7 @@ export class BfcProber implements Prober {
       interval =
         this.leastInterval * Math.ceil((1 + EVENTS_PER_CHUNK * checkpoint.live.length) / LEAST_INTERVAL);
     }
-    const events = simulation.events - skipped + REPLAY_OVERHEAD;
+    const events = (simulation.events - skipped) * this.eventsPerEvent + REPLAY_OVERHEAD;
     const cost = events * (settings.timingCounter ? STAMPED_EVENT_COST : 1);
     return { fits: simulation.failureCount === 0, ...observer.reach(), events, cost };
   }

@@ -9,12 +9,13 @@ import { Coverage, MAX_LIMIT } from "./coverage.js";
 /** How many events one search may replay, before it settles for bounds. */
 export const DEFAULT_BUDGET = 150_000_000;
 const BOUND_PRECISION = 1 / 1024;
-/** The failing ranges between the two limits are only of interest, and get this many replays, or events if that is more. */
-const [RANGE_REPLAYS, RANGE_EVENTS] = [120, 3_000_000];
+/** The smallest limit, and then the failing ranges above it, are only of interest. Each gets this many replays, or events if that is more. */
+const [SHORT_REPLAYS, SHORT_EVENTS] = [120, 3_000_000];
 /** A band of limits is split once it has cost this many whole replays. */
 const BAND_REPLAYS = 4;
 /** The share of the budget that the safe limit gets, however hopeless it looks. */
 const LEAST_SHARE = 1 / 24;
+const PACE_MEMORY = 0.75;
 
 /** The memory that a trace needs under one mix of settings. A limit is null if there is none. */
 export interface Limits {
@@ -41,6 +42,7 @@ export interface Limits {
 export interface Search {
   settings: Settings;
   lowerBound: number;
+  /** If it is given, the smallest limit may take all of it too. */
   budget?: number;
   /** Limits are tried only up to so many times the highest that fails, unless the budget was raised. */
   reach?: number;
@@ -58,20 +60,30 @@ export function searchLimits(trace: Trace, search: Search, onProbe?: () => void)
   const reach = neverSettles ? 2 : budget > DEFAULT_BUDGET ? undefined : search.reach;
   const works = (limit: number): boolean => cover.probe(limit).fits;
 
-  // Whether the smallest limit is exact must not depend on how costly its events are.
-  let reached = cover.walk(least, MAX_LIMIT, () => cover.leastFit === null && cover.events < budget);
-  const proved = cover.leastFit;
-  const [replays, cost] = [cover.replays, cover.cost];
-  const wantsRanges = (): boolean =>
-    budget > DEFAULT_BUDGET || cover.replays - replays < RANGE_REPLAYS || cover.cost - cost < RANGE_EVENTS;
-  reached = cover.walk(
-    reached,
+  const shortWalk = (): (() => boolean) => {
+    const { replays, cost } = cover;
+    return () => cover.replays - replays < SHORT_REPLAYS || cover.cost - cost < SHORT_EVENTS;
+  };
+
+  const wantsSmallest = search.budget !== undefined || reach ? () => true : shortWalk();
+  let reached = cover.walk(
+    least,
     MAX_LIMIT,
-    (limit) =>
-      cover.events < budget && (reach ? limit <= reach * Math.max(cover.failsBelow, least) : wantsRanges()),
+    () => cover.leastFit === null && cover.events < budget && wantsSmallest(),
   );
+  const proved = cover.leastFit;
+  const wantsRanges = budget > DEFAULT_BUDGET ? () => true : shortWalk();
+  if (proved !== null)
+    reached = cover.walk(
+      reached,
+      MAX_LIMIT,
+      (limit) =>
+        cover.events < budget && (reach ? limit <= reach * Math.max(cover.failsBelow, least) : wantsRanges()),
+    );
 
   const isFinished = reached >= MAX_LIMIT;
+  // The failures that this meets also spare the search from the top a part of its way.
+  const found = isFinished || proved !== null ? proved : bisect(reached, grain, works);
   let safeLimit: number | null = Math.max(cover.failsBelow, least);
   let isSafeExact = isFinished;
   if (isFinished) safeLimit = safeLimit < MAX_LIMIT ? safeLimit : null;
@@ -83,7 +95,6 @@ export function searchLimits(trace: Trace, search: Search, onProbe?: () => void)
       Math.max(budget - cover.cost, budget / 4),
       trace,
     ));
-  const found = isFinished || proved !== null ? proved : bisect(reached, grain, works);
   const smallestLimit = found === null ? safeLimit : Math.min(found, cover.leastFit ?? Infinity);
   const isSmallestExact = isFinished || proved !== null;
   return {
@@ -124,12 +135,16 @@ function searchFromTop(
 
   // The bands that are still to be covered, highest last. Every limit above the last is known to fit, or to lie below a failure.
   const bands: Range[] = [[floor, top]];
-  let costPerByte = 0;
+  // One band's pace is a matter of chance, so the last few count.
+  let [lateCost, lateBytes] = [0, 1];
   for (let band = bands.pop(); band; band = bands.pop()) {
     const [low, high] = [Math.max(band[0], cover.failsBelow), band[1]];
     if (low >= high) continue;
     // The more that the rest would cost at the latest pace, the sooner it is given up.
-    const share = Math.min(1, Math.max(LEAST_SHARE, budget / (costPerByte * (high - floor))));
+    const share = Math.min(
+      1,
+      Math.max(LEAST_SHARE, budget / ((lateCost / lateBytes) * (high - Math.max(floor, cover.failsBelow)))),
+    );
     if (spent() >= budget * share) return { safeLimit: high, isSafeExact: false };
     const before = cover.cost;
     const reached = cover.walk(
@@ -137,7 +152,8 @@ function searchFromTop(
       high,
       (limit) => limit === low || (cover.failsBelow < limit && cover.cost - before < BAND_REPLAYS * events),
     );
-    costPerByte = (cover.cost - before) / (reached - low);
+    lateCost = lateCost * PACE_MEMORY + cover.cost - before;
+    lateBytes = lateBytes * PACE_MEMORY + Math.min(reached, high) - low;
     const middle = roundDownTo((reached + high) / 2, grain);
     if (reached < high) bands.push([reached, middle], [middle, high]);
   }

@@ -54,7 +54,7 @@ export class Engine implements AllocatorState {
   private numAllocs = 0;
   private peakBytesInUse = 0;
   private largestAllocSize = 0;
-  private readonly timing: TimingCounter | null;
+  readonly timing: TimingCounter | null;
   protected readonly observer: AllocatorObserver | null;
 
   constructor(options: Required<AllocatorOptions>, labels: Labels) {

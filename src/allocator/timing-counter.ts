@@ -29,6 +29,10 @@ export class TimingCounter {
     this.safeFrontier = Math.max(this.safeFrontier, count);
   }
 
+  mustWait(stamp: number): boolean {
+    return stamp > 0 && stamp >= this.safeFrontier;
+  }
+
   /** Bins a chunk that was just freed, stamped and unmerged. */
   hold(chunk: Chunk): void {
     this.pool.chunks.setStamp(chunk, ++this.lastStamp);
@@ -49,8 +53,7 @@ export class TimingCounter {
     for (let record = changed.pop(); record !== undefined; record = changed.pop()) {
       if (queue.entryOf(record) === null) continue;
       const isBinned = chunks.isBinned(record);
-      const mustWait = chunks.stamp(record) > 0 && chunks.stamp(record) >= safeFrontier;
-      if (isBinned && mustWait) {
+      if (isBinned && this.mustWait(chunks.stamp(record))) {
         waiting.push({ stamp: chunks.stamp(record), record });
         continue;
       }

@@ -3,6 +3,7 @@ import type { Chunks } from "./chunks.js";
 import { type AllocatorState, engineOf } from "./engine.js";
 import type { Growth } from "./growth.js";
 import type { Pool, Region } from "./pool.js";
+import type { TimingCounter } from "./timing-counter.js";
 import type { AlignedEngine } from "./xla/aligned-engine.js";
 import type { Ends } from "./xla/ends.js";
 
@@ -36,6 +37,7 @@ export interface AllocatorView
   readonly pool: PoolView;
   readonly ends: Readonly<Ends> | null;
   readonly growth: Readonly<Pick<Growth, "nextRegionSize" | "roomWithout">>;
+  readonly timing: Pick<TimingCounter, "mustWait"> | null;
   readonly history: ArrayLike<number>;
 }
 

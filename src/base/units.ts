@@ -53,6 +53,14 @@ export function formatLimit(bytes: number): string {
   return `${Number((Number(digits) + 10 ** (digits.split(".")[0].length - 4)).toPrecision(4))} ${unit}`;
 }
 
+/** A size that falls short of a request, and by how much if the two would read the same. */
+export function formatShortOf(bytes: number, request: number): string {
+  const text = formatBytes(bytes);
+  return bytes < request && text === formatBytes(request)
+    ? `${text}, ${formatBytes(request - bytes)} too little`
+    : text;
+}
+
 export function formatCount(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }

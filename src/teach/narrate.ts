@@ -151,7 +151,9 @@ export class Story {
       return "It lay at the inner edge of its end, so it is now a part of the gap.";
     const bin = `bin ${binOf(chunk.size)}`;
     if (chunk.freedAtCount)
-      return `It is stamped ${chunk.freedAtCount}, and waits unmerged in ${bin} until the safe frontier passes that.`;
+      return viewOf(this.simulation).timing?.mustWait(chunk.freedAtCount)
+        ? `It is stamped ${chunk.freedAtCount}, and waits unmerged in ${bin} until the safe frontier passes that.`
+        : `It is stamped ${chunk.freedAtCount}, and goes unmerged to ${bin}. The safe frontier is past that already, so the next request clears the stamp.`;
     return hasMerged
       ? `The merged chunk goes to ${bin}.`
       : `It has no free neighbour to merge with, and goes to ${bin}.`;

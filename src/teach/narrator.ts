@@ -8,7 +8,6 @@ import { endFor } from "../allocator/xla/rules.js";
 import { present } from "../base/arrays.js";
 import { endOf } from "../base/extents.js";
 import { chunkViews, snapshotOfState } from "../dump/state.js";
-import { HEADLINES } from "../model/cause.js";
 import type { ChunkView } from "../model/chunks.js";
 import { reportOf } from "../questions/inspect/report.js";
 import { exactSize } from "./picture.js";
@@ -187,12 +186,14 @@ export class Narrator implements AllocatorObserver {
         const { options, pool, growth } = this.allocator;
         if (!options.allowGrowth)
           return `The pool is empty, so the allocator takes ${exactSize(size)} from the device, as one free chunk.`;
+        if (this.allocator.ends && pool.peakBytes === size)
+          return `The pool is empty, so the allocator takes its initial size, ${exactSize(size)}, from the device.`;
         const next =
           growth.nextRegionSize === 0
             ? "That is the least that the recorded addresses allow, and the real one may be larger."
             : roomToGrow(options.limit, pool.bytes) === 0
               ? "It has now reached its limit."
-              : `It will ask for ${exactSize(growth.nextRegionSize)} next time, if the limit allows.`;
+              : `It will ask for at least ${exactSize(growth.nextRegionSize)} next time, if the limit allows.`;
         return `The pool grows by a region of ${exactSize(size)} at ${this.where(address)}. ${next}`;
       },
       address,
@@ -209,11 +210,15 @@ export class Narrator implements AllocatorObserver {
 
   onFailure(bytes: number): void {
     this.say("fail", () => {
-      const { verdict, explanation } = reportOf(
-        snapshotOfState(this.allocator, { requestedBytes: bytes, op: null }),
+      const { verdict, headline, explanation } = reportOf(
+        snapshotOfState(this.allocator, {
+          requestedBytes: bytes,
+          op: null,
+          collective: this.allocator.terms.collective,
+        }),
       );
       if (verdict === "fits") return "It fails: every chunk that is large enough was freed too late for it.";
-      return `It fails. ${HEADLINES[verdict]}. ${explanation}`;
+      return `It fails. ${headline}. ${explanation}`;
     });
   }
 

@@ -1,6 +1,6 @@
 import { present } from "../../base/arrays.js";
 import { exactly, formatRange, middleOf, minus, type Range } from "../../base/range.js";
-import { formatBytes, formatPercent } from "../../base/units.js";
+import { formatBytes, formatPercent, formatShortOf } from "../../base/units.js";
 import { type Cause, HEADLINES } from "../../model/cause.js";
 import { largestFreeChunk } from "../../model/chunks.js";
 import type { CacheClues } from "../../model/clues.js";
@@ -138,7 +138,7 @@ function figuresText(
     largest === null
       ? ""
       : largest < figures.request[0]
-        ? `, and its largest block was ${formatBytes(largest)}`
+        ? `, and its largest block was ${formatShortOf(largest, figures.request[0])}`
         : `. A block of ${formatBytes(largest)} was free, but was kept for another stream or pool, or by max_split_size_mb for larger requests`;
   return `${state}. The idle memory lay in segments that were partly in use${block}.`;
 }

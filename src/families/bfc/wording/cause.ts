@@ -2,7 +2,7 @@ import { MIN_CHUNK_SIZE } from "../../../allocator/sizes.js";
 import type { PoolEnd } from "../../../allocator/xla/rules.js";
 import { present, sumOf } from "../../../base/arrays.js";
 import { exactly, formatRange, middleOf, minus, overlap, type Range } from "../../../base/range.js";
-import { formatBytes, formatCount, formatPercent, plural } from "../../../base/units.js";
+import { formatBytes, formatCount, formatPercent, formatShortOf, plural } from "../../../base/units.js";
 import { isShared } from "../../../model/card.js";
 import { type Cause, HEADLINES, type Verdict } from "../../../model/cause.js";
 import { type ChunkView, largestFreeChunk } from "../../../model/chunks.js";
@@ -168,7 +168,7 @@ function fragmentationText(snapshot: Snapshot): Sentence[] {
     ];
   }
   return [
-    `${had}, but ${complete && chunks ? `its largest free chunk was ${formatBytes(largestFreeChunk(chunks))}` : "no free chunk that it could take was that large"}.`,
+    `${had}, but ${complete && chunks ? `its largest free chunk was ${formatShortOf(largestFreeChunk(chunks), least)}` : "no free chunk that it could take was that large"}.`,
     growth,
   ];
 }

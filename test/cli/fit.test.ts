@@ -1,7 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bin, cli, example } from "../support/files.js";
+import { bin, cli, example, root } from "../support/files.js";
 
 const MiB = 2 ** 20;
 const [died, log, unet] = ["unet-oom.xplane.pb.gz", "unet-oom.log", "unet.xplane.pb.gz"].map(example);
@@ -58,6 +60,13 @@ test("a sweep prints CSV", () => {
     input: "event,id,bytes\nalloc,a,256\nalloc,b,300\n",
   });
   expect(stdout.split("\n")[1]).toBe("512,false,true,0,false,256,512,1,0,1,300");
+  const manual = readFileSync(join(root, "docs/commands.md"), "utf8").match(/## sweep[^#]*/)[0];
+  expect(
+    stdout
+      .split("\n")[0]
+      .split(",")
+      .filter((name) => !manual.includes(`\`${name}\``)),
+  ).toEqual([]);
 });
 
 test("too large a grid is refused before the trace is opened", () => {

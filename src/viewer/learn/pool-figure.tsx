@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { binStart } from "../../allocator/sizes.js";
-import { sumOf } from "../../base/arrays.js";
+import { largestOf, sumOf } from "../../base/arrays.js";
 import { plural } from "../../base/units.js";
 import { type ChunkView, splitIntoRegions } from "../../model/chunks.js";
 import { shortName } from "../../model/origin.js";
@@ -16,6 +16,7 @@ interface PoolFigureProps {
 
 /** The width of a character in a chunk's labels, in pixels. */
 const LABEL_WIDTH = 12 * 0.64;
+const [WIDTH_STEP, MOST_EXTRA_WIDTH] = [18, 90];
 
 /** A small pool and its bins. A chunk keeps its element while its address stays, so CSS can move a split or a merge. */
 export function PoolFigure({
@@ -26,6 +27,7 @@ export function PoolFigure({
   const regions = splitIntoRegions(chunks);
   const sizeOf = (region: ChunkView[]): number => sumOf(region, (chunk) => chunk.size);
   const largest = Math.max(...regions.map(sizeOf));
+  const leastWidth = leastWidths(chunks, where);
   return (
     <figure class="pool-figure">
       {chunks.length === 0 && <div class="region empty">No pool yet</div>}
@@ -40,6 +42,7 @@ export function PoolFigure({
               key={chunk.address}
               chunk={chunk}
               share={chunk.size / sizeOf(region)}
+              least={leastWidth(chunk.size)}
               isFocus={chunk.address === focus}
               where={where}
               onFree={onFree}
@@ -63,24 +66,42 @@ export function PoolFigure({
   );
 }
 
+function labelsOf({ size, address, freedAtCount, inUse }: ChunkView, where: Where): string[] {
+  return [exactSize(size, ""), `@${where(address)}`, freedAtCount && !inUse ? `stamp ${freedAtCount}` : ""];
+}
+
+/** Every chunk has room for its labels, and a larger one is always drawn wider. */
+function leastWidths(chunks: readonly ChunkView[], where: Where): (size: number) => number {
+  const letters = largestOf(
+    chunks.flatMap((chunk) => labelsOf(chunk, where)),
+    ({ length }) => length,
+  );
+  const sizes = [...new Set(chunks.map(({ size }) => size))].sort((a, b) => a - b);
+  const step = Math.min(WIDTH_STEP, MOST_EXTRA_WIDTH / sizes.length);
+  return (size) => letters * LABEL_WIDTH + 12 + step * sizes.indexOf(size);
+}
+
 function Chunk({
   chunk,
   share,
+  least,
   isFocus,
   where,
   onFree,
-}: Omit<PoolFigureProps, "picture"> & { chunk: ChunkView; share: number; isFocus: boolean }): JSX.Element {
-  const { address, size, inUse, requestedSize, op, freedAtCount, tag } = chunk;
-  const labels = [
-    exactSize(size, ""),
-    `@${where(address)}`,
-    freedAtCount && !inUse ? `stamp ${freedAtCount}` : "",
-  ];
+}: Omit<PoolFigureProps, "picture"> & {
+  chunk: ChunkView;
+  share: number;
+  least: number;
+  isFocus: boolean;
+}): JSX.Element {
+  const { size, inUse, requestedSize, op, freedAtCount, tag } = chunk;
+  const labels = labelsOf(chunk, where);
   const attributes = {
     class: `chunk ${inUse ? "live" : ""} ${isFocus ? "focus" : ""}`,
     style: {
       flexGrow: share * 100,
-      "--least": `${Math.max(...labels.map((text) => text.length)) * LABEL_WIDTH + 12}px`,
+      "--least": `${least}px`,
+      "--share": `${share * 100}%`,
       "--asked": `${(100 * (requestedSize ?? size)) / size}%`,
     },
     title: inUse ? (op ?? undefined) : undefined,
@@ -107,7 +128,8 @@ function Chunk({
       {...attributes}
       disabled={!canFree}
       aria-label={canFree ? `Free ${op} ${labels[0]} ${labels[1]}` : undefined}
-      onClick={() => canFree && onFree(op)}
+      // The chunks move under the pointer, so the second click of a double one would free another.
+      onClick={({ detail }) => canFree && detail < 2 && onFree(op)}
     >
       {content}
     </button>

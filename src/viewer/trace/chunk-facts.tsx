@@ -1,8 +1,11 @@
 import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { capitalized, formatAddress, formatBytes, formatCount } from "../../base/units.js";
 import { stepText } from "../../model/chunks.js";
 import { bytesOrNull, Facts } from "../shell/widgets.js";
 import type { ShownChunk } from "../worker/moment-view.js";
+
+const GAP = 16;
 
 export function ChunkFacts({
   chunk,
@@ -51,7 +54,7 @@ export function Stack({ chunk: { frames } }: { chunk: ShownChunk }): JSX.Element
   );
 }
 
-/** Beside the pointer, on whichever side has more room. */
+/** Under the pointer, or above it where the window ends. It slides along as the pointer does, and so stays within the chart. */
 export function Tooltip({
   x,
   y,
@@ -63,9 +66,15 @@ export function Tooltip({
   width: number;
   children: JSX.Element;
 }): JSX.Element {
-  const side = x > width / 2 ? { right: `${width - x + 12}px` } : { left: `${x + 12}px` };
+  const box = useRef<HTMLDivElement | null>(null);
+  useLayoutEffect(() => {
+    const { offsetHeight = 0, parentElement, style } = box.current ?? {};
+    const below = (parentElement?.getBoundingClientRect().top ?? 0) + y + GAP + offsetHeight;
+    if (style) style.top = `${below > innerHeight ? y - GAP - offsetHeight : y + GAP}px`;
+  });
+  const share = (100 * x) / width;
   return (
-    <div class="tooltip" role="tooltip" style={{ ...side, top: `${y + 12}px` }}>
+    <div ref={box} class="tooltip" role="tooltip" style={{ left: `${share}%`, translate: `-${share}%` }}>
       {children}
     </div>
   );

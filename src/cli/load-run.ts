@@ -3,7 +3,7 @@ import { present } from "../base/arrays.js";
 import { badOption } from "../base/errors.js";
 import { passedOverTexts } from "../base/passed-over.js";
 import { isRecordingFolder, readFolder } from "../formats/folder.js";
-import type { Contents, ReaderOptions } from "../formats/format.js";
+import { type Contents, MaybeOtherFormat, type ReaderOptions } from "../formats/format.js";
 import { FORMAT_NAMES, type ReadOptions, readContents } from "../formats/read.js";
 import { type GatherOptions, gather, type NamedInput } from "../library/input.js";
 import type { Snapshot } from "../model/snapshot.js";
@@ -102,7 +102,11 @@ async function readPath(
   onPiece?: OnPiece,
 ): Promise<Contents> {
   if (path === STANDARD_STREAM || !statOf(path)?.isDirectory())
-    return readFrom(path, (bytes) => readContents(bytes, options), onPiece);
+    return readFrom(path, (bytes) => readContents(bytes, options), onPiece).catch((error) => {
+      if (error instanceof MaybeOtherFormat && !options.format)
+        error.message += ". If it is another kind of file, --format names its format";
+      throw error;
+    });
   const folder = folderAt(path);
   if (isWorkload(path) && !isRecordingFolder(folder.paths))
     throw badOption(

@@ -9,7 +9,7 @@ import type { Trace, TraceFacts } from "../model/trace.js";
 import { checkReplayable } from "../model/trace.js";
 import { bfc } from "./bfc/family.js";
 import { PRESET_NAMES as BFC_PRESETS } from "./bfc/settings/targets.js";
-import { namesIn, phraseOf, pickSettings, type Settings } from "./settings.js";
+import { namesIn, phraseOf, pickSettings, SETTING_NAMES, type Settings } from "./settings.js";
 import { torch } from "./torch/family.js";
 import { TORCH_SETTINGS } from "./torch/table.js";
 import type { Preset } from "./types.js";
@@ -83,11 +83,16 @@ export function isHostAllocator(allocator: string | null): boolean {
   );
 }
 
-/** Some changes to a mix of settings, in which whatever cannot go with the rest has given way. */
-export function reconciledChanges(
-  of: Pick<Recorder, "family">,
-  settings: Settings,
+/** The choices that put the user's changes into force on top of earlier ones. */
+export function withChanges(
+  trace: TraceFacts,
+  choices: SettingChoices,
   changes: Partial<Settings>,
-): Partial<Settings> {
-  return pickSettings(familyOf(of).reconcile({ ...settings, ...changes }), namesIn(changes));
+): SettingChoices {
+  const own = underChoices(trace, choices);
+  const base = resolveSettings(own, choices).settings;
+  const { settings } = familyOf(own).whatIf(base, changes);
+  const named = namesIn({ ...choices, ...changes });
+  const names = SETTING_NAMES.filter((name) => named.includes(name) || settings[name] !== base[name]);
+  return { ...choices, ...pickSettings(settings, names) };
 }

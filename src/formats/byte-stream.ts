@@ -1,6 +1,6 @@
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { grown, joined } from "../base/arrays.js";
-import { BfcError, badInput, badOption, messageOf } from "../base/errors.js";
+import { BfcError, badInput, badOption } from "../base/errors.js";
 import { formatBytes, GiB, KiB, MiB } from "../base/units.js";
 import { inflate } from "./inflate.js";
 
@@ -106,6 +106,6 @@ async function* gunzip(packed: Bytes): AsyncGenerator<Uint8Array> {
     yield* inflate(packed);
   } catch (error) {
     if (error instanceof BfcError) throw error;
-    throw badInput(`the gzip data is cut off or fails its checksum (${messageOf(error)})`);
+    throw badInput("the gzip data is cut off or fails its checksum");
   }
 }

@@ -1,3 +1,4 @@
+import { BfcError } from "../base/errors.js";
 import type { PassedOver } from "../base/passed-over.js";
 import type { CardReadings } from "../model/card.js";
 import type { Snapshot } from "../model/snapshot.js";
@@ -29,4 +30,11 @@ export interface Format {
   name: string;
   detect(head: Head): boolean;
   read(input: Input, options: ReaderOptions): Promise<Contents>;
+}
+
+/** A refusal that may come of taking a file for the wrong format. */
+export class MaybeOtherFormat extends BfcError {
+  constructor(message: string) {
+    super("invalid-input", message);
+  }
 }

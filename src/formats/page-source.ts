@@ -18,8 +18,8 @@ export interface SourceFile<Bytes = string> {
   format?: string;
   /** The name of the dropped folder that it lies in, with which its own name then starts. */
   folder?: string;
-  /** Whether it is pasted text, which may be the rest of a log that was pasted before it. */
-  isPasted?: boolean;
+  /** Whether it was added on the page, so that `given` is not about it. Such files come last. */
+  isAdded?: boolean;
   /** Whether the bytes are the output of `packContents`, gzipped, and not the file's own. */
   isPacked?: boolean;
 }
@@ -36,6 +36,6 @@ export function checkPageLength(trace: Trace): Trace {
   if (trace.events <= MAX_PAGE_EVENTS) return trace;
   throw new BfcError(
     "limit-exceeded",
-    "the page can show 20 million events at most; convert --until N keeps the first N",
+    "the page can show 20 million events at most; bfc-sim convert --until N keeps the first N",
   );
 }

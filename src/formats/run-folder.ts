@@ -34,7 +34,10 @@ export interface RunProgress {
 const WENT_ON = "and the job went on unrecorded";
 /** The ways in which profiling stops while the job goes on: a clause, and what to do about it. */
 const EARLY_STOPS = new Map([
-  ["timed-out", ["profiling stopped at its time limit", "A higher --seconds, or none, records more of it."]],
+  [
+    "timed-out",
+    ["profiling stopped at its time limit", "With a higher --seconds, or none, record keeps more of it."],
+  ],
   ["too-large", ["profiling stopped before the profile grew too large to be written", ""]],
   ["short-of-memory", ["profiling stopped while the host still had the memory to write the profile", ""]],
   [
@@ -56,7 +59,7 @@ const NEVER_STARTED =
 const LOG_ELSEWHERE =
   "The job sent its standard error elsewhere, so the folder cannot show whether it failed. Give that log beside the folder.";
 export const NO_EVENTS =
-  "The profile has no memory events, so the job did not use BFC, or used it only in a process forked after the import. TensorFlow on a CPU needs --cpu, and JAX on a CPU has no BFC. On a GPU, leave TF_GPU_ALLOCATOR and XLA_PYTHON_CLIENT_ALLOCATOR unset.";
+  "The profile has no memory events, so the job did not use BFC, or used it only in a process forked after the import. TensorFlow on a CPU needs record --cpu, and JAX on a CPU has no BFC. On a GPU, leave TF_GPU_ALLOCATOR and XLA_PYTHON_CLIENT_ALLOCATOR unset.";
 
 const sentence = (clause: string): string => `${capitalized(clause)}.`;
 
@@ -129,5 +132,5 @@ function processNote(name: string, [state, ...detail]: string[]): string | null 
   if (stop) return `${sentence(`${stop[0]}, ${WENT_ON}`)} ${stop[1]}`.trim();
   if (state === "failed") return `The profiler failed: ${detail.join(" ")}`;
   if (state !== "started" && state !== "writing") return null;
-  return `The process ${name} has not written its profile, as happens after a crash or SIGKILL. With --seconds it is written sooner.`;
+  return `The process ${name} has not written its profile, as happens after a crash or SIGKILL. With record --seconds it is written sooner.`;
 }

@@ -38,6 +38,8 @@ export function allNamed(input: Input | readonly Input[], name: string, format?:
 export interface GatherOptions extends EvidenceOptions, Pick<ReaderOptions, "keepIds"> {
   /** Whether a damaged file is refused, even beside sound ones. */
   isStrict?: boolean;
+  /** The first of the inputs that have just been added. If none of those can be read, that is an error. */
+  firstNew?: number;
 }
 
 /** Reads inputs as the files of one run. One that cannot be read is passed over, unless none can. */
@@ -52,16 +54,17 @@ export async function gather(
     onSnapshot: (...found) => evidence.addSnapshot(...found),
   };
   const errors: BfcError[] = [];
+  const { firstNew = 0 } = options;
   const onError = (error: BfcError): void => {
     if (options.isStrict && !(error instanceof NothingInLog)) throw error;
-    errors.push(error);
+    if (evidence.files.length >= firstNew) errors.push(error);
   };
   for (const { name, read } of inputs) {
     const contents = await passingOver(name, evidence.passedOver, () => read(reading), onError);
     evidence.addContents(name, contents ?? { traces: [] });
     evidence.passedOver.push(...(contents?.passedOver ?? []));
   }
-  if (errors.length === inputs.length) throw errors[0];
+  if (errors.length === inputs.length - firstNew) throw errors[0];
   evidence.infer();
   return evidence;
 }

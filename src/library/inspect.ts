@@ -3,7 +3,7 @@ import { CHOICE_NAMES } from "../families/settings.js";
 import { CHUNK_ORDERS, type ChunkOrder } from "../questions/inspect/chunk-list.js";
 import { diagnose } from "../questions/inspect/diagnosis.js";
 import { type Inspection, inspectionOf } from "../questions/inspect/inspection.js";
-import type { Given } from "../questions/run/evidence.js";
+import { checkGiven, type Given } from "../questions/run/evidence.js";
 import { allNamed, gather, type Input } from "./input.js";
 
 /** What is known beside the files. With a trace, the settings ask what would have happened. */
@@ -25,5 +25,6 @@ export async function inspect(
   const evidence = await gather(allNamed(input, "the input", format), given, {
     keepsAll: order !== undefined,
   });
+  checkGiven(evidence);
   return JSON.parse(JSON.stringify(inspectionOf(diagnose(evidence), { order })));
 }

@@ -72,7 +72,6 @@ export function createTrace(rows: Iterable<object>, options: TraceOptions = {}):
   if (allocator != null) checkText("allocator", allocator);
 
   const out = new EventRows({ keepIds: true }, true);
-  out.hint = "";
   const origin = SOURCES.get(rows);
   if (origin) addToHeader(out.header, headerObject(origin));
   let number = 0;

@@ -24,6 +24,8 @@ export interface ResolvedSettings {
   searched: Settings;
   /** Whether the choices contradict the recording. Filling in what it leaves open does not. */
   isWhatIf: boolean;
+  /** Why the user could not really run with these choices, if that is so. */
+  unsettable?: string | null;
 }
 
 /** How to get some settings: lines to paste for each framework, empty where the user's target cannot. */
@@ -52,9 +54,10 @@ export interface Way {
 
 /** What the page's what-if shows, given the user's changes so far. */
 export interface WhatIfForm {
+  /** What is in force, once whatever cannot go with the changes has given way. */
   settings: Settings;
   controls: SettingName[];
-  /** All the changes, once one more control has been used. */
+  /** All the user's changes, once one more control has been used. What gave way is not among them, so it comes back. */
   changed(more: Partial<Settings>): Partial<Settings>;
   /** What a search for the limit holds fixed. */
   searchChoices: SettingChoices;

@@ -6,6 +6,7 @@ import type { MemoryDump } from "../gen/tensorflow/bfc_memory_map_pb.js";
 import { type BinTotals, type ChunkView, countBySize } from "./chunks.js";
 import type { Clues } from "./clues.js";
 import { occupancyBar } from "./occupancy.js";
+import { UNKNOWN_STRETCH } from "./origin.js";
 import type { Recorder } from "./recorder.js";
 
 /** Totals that a log may give to a few digits only. `unallocatedBytes` is the limit less the pool. */
@@ -131,6 +132,8 @@ export function fromChunks(chunks: readonly ChunkView[]): Snapshot {
 
 /** How many live chunks there are of each size, most bytes first. A cut log's own count says more than its chunks. */
 export function pilesOf({ chunks, complete, inUseBySize }: Snapshot): SizeCount[] {
-  const counts = !complete && inUseBySize.length > 0 ? inUseBySize : countBySize(chunks ?? []);
+  // The sizes of the pieces that stand for unknown memory are made up.
+  const known = chunks?.filter(({ op }) => op !== UNKNOWN_STRETCH) ?? [];
+  const counts = !complete && inUseBySize.length > 0 ? inUseBySize : countBySize(known);
   return counts.toSorted((a, b) => b.size * b.count - a.size * a.count);
 }

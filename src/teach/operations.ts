@@ -89,7 +89,7 @@ export function soundOperations(
 ): { operations: string[]; problem: string | null } {
   let rest = splitOperations(text)
     .slice(0, MAX_OPERATIONS + 1)
-    .join(" ");
+    .join(";");
   for (let problem: string | null = null; ; ) {
     try {
       parseOperations(rest, choices);
@@ -104,4 +104,8 @@ export function soundOperations(
 
 export function splitOperations(text: string): string[] {
   return Array.from(text.matchAll(WORD), ([word]) => word.replace(/\s+/g, ""));
+}
+
+export function isWellFormed(word: string): boolean {
+  return [ALLOCATION, FREE, FRONTIER].some((form) => form.test(word));
 }

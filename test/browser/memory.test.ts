@@ -105,7 +105,7 @@ test("a what-if runs beside the original, and a reload brings the view back", as
   await page.waitForURL(/whatif=.*time=/);
   const url = page.url();
   await page.reload();
-  await textOf(part(page, "Timeline")).toMatch(/Original: 2 failures.*What if: fits/);
+  await textOf(part(page, "Timeline")).toMatch(/Original: Fragmentation.*2 failures.*What if: It gets past/);
   await textOf(part(page, "Moment")).toContain("What if: after 17,000 events");
   expect(page.url()).toBe(url);
   const { bytes } = cli(["replay", ...UNET, "--no-growth", "--until", "17000", "--dump", "-"]);
@@ -135,9 +135,11 @@ test("names stay text, embedded or dropped", async () => {
   const content = `# allocator=${hostile}\nevent,id,bytes,op\nalloc,a,1000,${hostile}\n`;
   const name = "<img src=x onerror=alert(2)>.csv";
   const page = await view([join(scratch({ [name]: content }), name)]);
-  await textOf(page.locator("main")).toMatch(/alert\(2\)>.csv <\/script><img.*Holders.*<\/script><img src=x/);
+  await textOf(page.locator("main")).toMatch(
+    /alert\(2\)>.csv .*<\/script><img.*Holders.*<\/script><img src=x/,
+  );
   await drop(page, { [hostile]: content });
-  await textOf(page.locator(".source b")).toBe(hostile);
+  await textOf(page.locator(".inputs li b").last()).toBe(hostile);
   await textOf(page.getByRole("table", { name: "Holders", exact: true })).toContain(hostile);
   expect(await page.locator("img").count()).toBe(0);
 });

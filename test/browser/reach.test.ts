@@ -71,10 +71,16 @@ test("the curves are scaled to what is used, and a long search can be cancelled"
   expect(await page.locator(".progress").count()).toBe(0);
 });
 
-test("an explained event has the number that explain --from takes", async () => {
+test("an open explanation follows a change of the what-if", async () => {
   const page = await view(UNET);
   await press(page, "Explain this event");
-  await textOf(part(page, "Moment")).toContain("explain --from 17008");
+  await textOf(part(page, "Moment")).toMatch(/Event 17,008, counted from 0.*It fails/);
+  await page.getByLabel("Limit", { exact: true }).fill("1GiB");
+  await page.keyboard.press("Enter");
+  await textOf(part(page, "Moment")).toMatch(/^What if: .*counted from 0/);
+  await textOf(part(page, "Moment")).not.toContain("It fails");
+  await press(page, "Reset");
+  await textOf(part(page, "Moment")).toMatch(/^After .*It fails/);
 });
 
 test.each([

@@ -18,7 +18,7 @@ test("the example's what-if has PyTorch's settings, and a link keeps them", asyn
   await type(page, "Settings", "no_such_key:1");
   await textOf(page.getByRole("alert")).toContain("no_such_key");
   await type(page, "Settings", "expandable_segments:True,roundup_power2_divisions:[1:1,>:1]");
-  await textOf(page.locator("[data-run=whatIf] h3")).toContain("fits");
+  await textOf(page.locator("[data-run=whatIf] h3")).toContain("It gets past the recorded failure");
   await page.waitForURL(/whatif=/);
   await page.reload();
   await textOf(page.locator("[data-run=whatIf] .note").first()).toContain("[1:1,>:1]");

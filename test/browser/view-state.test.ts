@@ -7,6 +7,7 @@ import { drop, dropPaths, part, paste, press, textOf, view, visit } from "./page
 const [profile, log, dump] = ["unet-oom.xplane.pb.gz", "unet-oom.log", "unet-oom.dump.pb"].map(example);
 const otherDump = readFileSync(fixture("recordings/oom-mlp-fragmentation/dumps/000.pb"));
 const typed = (page) => textOf(page.getByLabel("Operations so far"));
+const lastInput = (page) => textOf(page.locator(".inputs li b").last());
 const SCENARIO = "#tab=learn&lesson=playground&ops=a%3D1000+b%3D2000";
 
 async function enter(page, label, text) {
@@ -63,7 +64,7 @@ test("so does a link that does not say which file it is for", async () => {
 test("a reload shows the embedded dump with its own figures", async () => {
   const page = await view([dump, "--request", "36MiB", "--limit", "156MiB"]);
   await drop(page, { "other.pb": otherDump });
-  await textOf(page.locator(".source b")).toBe("other.pb");
+  await lastInput(page).toBe("other.pb");
   await enter(page, "Failed request", "256");
   await page.waitForURL(/request=256/);
   await page.reload();
@@ -79,10 +80,10 @@ test("a what-if runs at the limit in its box, and refused text does not stay", a
   for (const [button, shown] of [
     ["Reset", "124 MiB"],
     ["Reset", "124 MiB"],
-    ["Safe from 125 MiB", "125 MiB"],
+    ["Safe from 162 MiB", "162 MiB"],
   ]) {
     await enter(page, "Limit", "abc");
-    await press(page, button);
+    await page.getByRole("button", { name: button }).first().click();
     await expect.poll(() => limit.inputValue()).toBe(shown);
   }
 });
@@ -109,26 +110,32 @@ test("a profiler's folder opens, and so does one that record wrote", async () =>
   await textOf(part(page, "Verdict")).toMatch(/^Fragmentation.*162 MiB/);
 });
 
-test("dumps have their own names in the picker, keep the typed figures, and take a log's", async () => {
+test("dumps have their own names in the picker, keep their own typed figures, and take a log's", async () => {
   const page = await view();
   await drop(page, { "000.pb": readFileSync(dump), "001.pb": otherDump });
   await textOf(page.getByLabel("Report")).toMatch(/000.pb.*001.pb/);
   await enter(page, "Failed request", "36MiB");
-  await page.getByLabel("Report").selectOption("1");
   await textOf(part(page, "Verdict")).toContain("Request 36 MiB");
-  await drop(page, { "000.pb": readFileSync(dump), "run.log": readFileSync(log) });
-  await textOf(page.locator(".source b")).toContain("run.log");
+  await page.getByLabel("Report").selectOption("1");
+  await textOf(part(page, "Verdict")).toMatch(/^No verdict.*does not give the request/);
+  await drop(page, { "run.log": readFileSync(log) });
+  await lastInput(page).toBe("run.log");
   await page.getByLabel("Report").selectOption("0");
   await textOf(part(page, "Verdict")).toMatch(/^Fragmentation.*Limit 156 MiB/);
 });
 
-test("a second paste is added to the first", async () => {
+test("each paste is an input that can be removed, and one with no error is refused", async () => {
   const page = await view();
   await paste(page, readFileSync(fixture("pastes/onnx-limit.txt"), "utf8"));
   await part(page, "Verdict").waitFor();
   await paste(page, readFileSync(log, "utf8"));
   await textOf(part(page, "Verdict")).toContain("Free 53.29 MiB");
   expect(await page.getByLabel("Report").locator("option").count()).toBe(3);
+  await paste(page, "Epoch 1/10");
+  await textOf(page.getByRole("alert")).toContain("Paste 3");
+  await press(page, "Remove Paste 2");
+  await textOf(part(page, "Inputs").getByRole("list")).toBe("Paste 1 ×");
+  await textOf(part(page, "Verdict")).not.toContain("53.29 MiB");
 });
 
 test("dark mode outlives a reload", async () => {
@@ -139,15 +146,16 @@ test("dark mode outlives a reload", async () => {
 });
 
 test("two profiles are compared, and predict a batch, as on the command line", async () => {
-  const paths = [16, 32].map((size) => example(`autoencoder-${size}.xplane.pb.gz`));
-  const page = await view(paths, "#item=1");
+  const paths = [32, 16].map((size) => example(`autoencoder-${size}.xplane.pb.gz`));
+  const page = await view(paths);
   const card = part(page, "Comparison");
+  await textOf(card).toContain("fell by");
   await textOf(card).toContain(cli(["diff", ...paths, "--json"]).json.headline);
   await card.getByText("what batch fits?").click();
   for (const size of [16, 32]) await card.getByLabel(`Batch of autoencoder-${size}`).fill(String(size));
   await enter(page, "Memory", "1GiB");
   await textOf(card).toContain(
-    cli(["batch", `16=${paths[0]}`, `32=${paths[1]}`, "--limit", "1GiB", "--json"]).json.headline,
+    cli(["batch", `16=${paths[1]}`, `32=${paths[0]}`, "--limit", "1GiB", "--json"]).json.headline,
   );
 });
 
@@ -168,7 +176,7 @@ test("Back and Forward in quick succession end on the right file", async () => {
   await drop(page, { "a.pb": readFileSync(profile) });
   await part(page, "Timeline").waitFor();
   await drop(page, { "run.log": readFileSync(log) });
-  await textOf(page.locator(".source b")).toBe("run.log");
+  await lastInput(page).toBe("run.log");
   await page.goBack();
   await page.goForward();
   await expect.poll(() => page.workers().length, { timeout: 60_000 }).toBe(1);

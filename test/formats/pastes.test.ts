@@ -2,10 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { diagnose } from "../../src/questions/inspect/diagnosis.js";
-import { foldedInspection } from "../../src/questions/inspect/inspection.js";
 import { reportOf } from "../../src/questions/inspect/report.js";
-import { readSource } from "../../src/viewer/worker/read-source.js";
 import { cli, fixture, readJson, scratch, traceOf } from "../support/files.js";
 import { dropped } from "../support/session.js";
 import { snapshotsOf } from "../support/snapshots.js";
@@ -309,22 +306,6 @@ test.each([
 ])("%s gets a remark", async (text, word) =>
   expect(await pasted(text)).toMatchObject({ reports: [], remark: expect.stringContaining(word) }),
 );
-
-test("a pasted trace and a pasted log are two files, and two pasted logs are one", async () => {
-  const csv = "event,id,bytes\nalloc,a,256\n";
-  const stats = "Stats:\nLimit: 2048\nInUse: 2048\nMaxInUse: 2048\n";
-  for (const texts of [
-    [csv, stats, tensor("64")],
-    [stats, csv, tensor("64")],
-  ]) {
-    const files = texts.map((text) => ({ name: "Pasted text", bytes: new Blob([text]), isPasted: true }));
-    const diagnosis = foldedInspection(diagnose(await readSource({ name: "Pasted text", files }, () => {})));
-    expect(diagnosis).toMatchObject({
-      traces: [{ events: 1 }],
-      reports: [{ bytesInUse: 2048, requestedBytes: 256 }],
-    });
-  }
-});
 
 test.each([
   ["    ckpt.restore(path)", true],

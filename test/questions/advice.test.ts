@@ -37,12 +37,10 @@ test.each([
   expect(stdout).not.toMatch(GPU_SETTING);
 });
 
-test("a setting that the target lacks gets no lines, and a preset lets the trace stand in", () => {
-  const { recommendation } = cli(["fit", whole, "--no-growth", "--json"]).json;
-  expect(recommendation).toMatchObject({
-    tensorflow: [],
-    notes: [expect.stringContaining("no way to run with growth off")],
-  });
+test("a way to run that the target lacks is not recommended, and a preset lets the trace stand in", () => {
+  const { recommendation, cautions } = cli(["fit", whole, "--no-growth", "--json"]).json;
+  expect(recommendation).toEqual(cli(["fit", whole, "--json"]).json.recommendation);
+  expect(cautions).toContainEqual(expect.stringContaining("always grows"));
   expect(cli(["fit", whole, "--preset", "jax"]).stdout).toMatch(
     /PREALLOCATE=true\nunset XLA_CLIENT_MEM_FRACTION\nexport XLA_PYTHON_CLIENT_MEM_FRACTION=0\.\d+ /,
   );
@@ -115,7 +113,7 @@ test("an earlier peak leads, and no limit below it is offered", () => {
   const limits = [
     ...Object.values(json.recommended),
     json.recommendation.changes.limit,
-    ...json.modes.map((mode) => mode.safeSettings.limit),
+    ...json.modes.flatMap((mode) => mode.safeSettings?.limit ?? []),
   ];
   expect(Math.min(...limits)).toBeGreaterThanOrEqual(116_398_336);
   expect(cli(["replay", profile, "--limit", "36MiB", "--json"]).json.remedies).toMatchObject({

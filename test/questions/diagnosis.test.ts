@@ -116,10 +116,17 @@ test("a what-if's peak counts the request that it rescues", async () => {
 
 test("a safe limit gives a run that fits, or the reason why there is none", async () => {
   const { session } = await dropped([profile, log]);
-  for (const { safeSettings } of (await session.limits(0, {})).modes)
-    expect(session.outcome(safeSettings).headline).toBe("It gets past the recorded failure");
-  expect((await session.limits(0, { deviceCapacity: 100 * MiB })).modes).toMatchObject(
-    Array(3).fill({ safeSettings: null, obstacle: expect.stringContaining("device's 100 MiB") }),
+  const [preallocated, ...growing] = (await session.limits(0, {})).modes;
+  expect(preallocated).toMatchObject({
+    safeSettings: null,
+    obstacle: expect.stringContaining("always grows"),
+  });
+  for (const { safeSettings } of growing) {
+    session.run("whatIf", safeSettings, "simulated");
+    expect(session.outcome("whatIf").headline).toBe("It gets past the recorded failure");
+  }
+  expect((await session.limits(0, { deviceCapacity: 100 * MiB })).modes.slice(1)).toMatchObject(
+    Array(2).fill({ safeSettings: null, obstacle: expect.stringContaining("device's 100 MiB") }),
   );
 });
 

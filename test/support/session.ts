@@ -1,4 +1,6 @@
 import { readFileSync } from "node:fs";
+import { basename } from "node:path";
+import { NO_INPUTS, withFiles } from "../../src/viewer/shell/inputs.js";
 import { Session } from "../../src/viewer/worker/session.js";
 import { cli } from "./files.js";
 
@@ -12,16 +14,32 @@ export async function dropped(files, given?) {
   });
 }
 
-/** The worker of the page that `bfc-sim view` writes. */
-export function viewed(args) {
+/** What `bfc-sim view` puts in its page. */
+export function embeddedBy(args) {
   const { stdout } = cli(["view", ...args, "-o", "-"]);
-  return opened(JSON.parse(stdout.slice(stdout.lastIndexOf('{"source":{')).split("</script>")[0]).source);
+  return JSON.parse(stdout.slice(stdout.lastIndexOf('{"source":')).split("</script>")[0]);
 }
 
-async function opened(source) {
+/** The worker of that page. */
+export const viewed = (args) => opened(embeddedBy(args).source);
+
+/** Adds each input to a page in turn, as a paste or a drop does. Gives what the last one opens. */
+export async function added(inputs, source = NO_INPUTS) {
+  const session = new Session(() => {});
+  let opening = null;
+  for (const input of inputs) {
+    const [name, content] = Array.isArray(input) ? input : [basename(input), readFileSync(input)];
+    source = withFiles(source, [{ name, bytes: new Blob([content]), isAdded: true }]);
+    opening = await session.open(source, 1);
+  }
+  const newest = opening.reports.find(({ number }) => number === opening.newest?.report);
+  return { session, source, opening, newest };
+}
+
+export async function opened(source) {
   const session = new Session(() => {});
   await session.open(source);
-  const diagnosis = session.diagnosis();
+  const { figures, refusal, ...diagnosis } = session.diagnosis();
   if (diagnosis.main?.trace !== undefined) session.chooseTrace(diagnosis.main.trace);
   return { session, diagnosis, main: diagnosis.traces[diagnosis.main?.trace] };
 }

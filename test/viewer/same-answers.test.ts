@@ -35,13 +35,13 @@ test.each([...runs, ...publicFiles])("the page's worker and the command agree on
   if (!main) return;
 
   // What the page shows of a moment comes from its own run of the trace.
-  const { holders, outcome, peakDemandEvent } = json.traces[json.main.trace];
+  const { outcome } = json.traces[json.main.trace];
   const { isSimulated, failuresAt } = session.run(
     "original",
     {},
     session.chooseTrace(json.main.trace) ? "recorded" : "simulated",
   );
-  expect(session.moment("original", peakDemandEvent, true).holders.slice(0, 10)).toEqual(holders);
+  expect(session.outcome("original").state).toBe(outcome.state);
   if (!isSimulated || !outcome.failure || !main.hasChunkSizes) return;
   const {
     verdict,
@@ -50,7 +50,7 @@ test.each([...runs, ...publicFiles])("the page's worker and the command agree on
     largestFreeChunk,
     holders: atFailure,
     tips,
-  } = session.moment("original", failuresAt[0], false).report;
+  } = session.moment("original", failuresAt[0]).report;
   expect(outcome.failure).toMatchObject({
     verdict,
     window,

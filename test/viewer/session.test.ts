@@ -1,7 +1,10 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { sumOf } from "../../src/base/arrays.js";
+import { GiB, MiB } from "../../src/base/units.js";
+import { familyOf } from "../../src/families/families.js";
 import { cli, example, fixture, readJson } from "../support/files.js";
-import { dropped } from "../support/session.js";
+import { dropped, embeddedBy, opened } from "../support/session.js";
 
 const UNET = ["unet-oom.xplane.pb.gz", "unet-oom.log"].map(example);
 
@@ -9,9 +12,9 @@ test("a log whose chunks are cut shows the bins that it states, or none", async 
   const text = readFileSync(fixture("logs/tf2.19.log"), "utf8").replace(/^.*InUse at.*\n/gm, "");
   const { session } = await dropped([["elided.log", text]]);
   const stated = [...text.matchAll(/Chunks in use: (\d+)/g)].map(([, count]) => Number(count));
-  expect(session.report(0, null).bins.map(({ chunksInUse }) => chunksInUse)).toEqual(stated);
+  expect(session.report(0).bins.map(({ chunksInUse }) => chunksInUse)).toEqual(stated);
   const cut = text.replace(/^.*Bin \(.*\n/gm, "");
-  expect((await dropped([["cut.log", cut]])).session.report(0, null).bins).toBeNull();
+  expect((await dropped([["cut.log", cut]])).session.report(0).bins).toBeNull();
 });
 
 test("the peak in use of a log with no chunk sizes includes the padding", async () => {
@@ -44,4 +47,62 @@ test("a colour means the same in a what-if, and the legend names each step that 
   }
   const { colours, legend } = session.colours("original", "step", "");
   expect(legend.find(({ colour }) => colour === colours[7]).label).toBe("steps 11, 17");
+});
+
+test("a run with no recorded failure is headed as its verdict is, and not as one that fits", async () => {
+  const { session, main } = await dropped([UNET[0]]);
+  session.run("original", {}, "simulated");
+  expect(session.outcome("original")).toMatchObject({ state: "unknown", headline: main.outcome.headline });
+});
+
+test("a what-if that is below an earlier peak fails, though no request of the trace does", async () => {
+  const text = "# unknown_bytes_at_start=0\n# peak_before_start=100MiB\nevent,id,bytes\nalloc,a,256\n";
+  const { session } = await dropped([["t.csv", text]]);
+  expect(session.run("whatIf", { limit: 64 * MiB }, "simulated").failuresAt).toHaveLength(0);
+  expect(session.outcome("whatIf").state).toBe("fails");
+});
+
+test("an allocator that always grows is offered no preallocation", async () => {
+  const { session } = await dropped(UNET);
+  session.run("whatIf", { allowGrowth: false }, "simulated");
+  expect(session.outcome("whatIf").cautions).toEqual([
+    expect.stringContaining("no way to run with growth off"),
+  ]);
+  const { modes, recommendation } = await session.limits(0, {});
+  expect([modes[0].safeSettings, recommendation.changes.allowGrowth]).toEqual([null, true]);
+});
+
+test("what failed is not listed as held", async () => {
+  const { session, main } = await opened(embeddedBy([]).examples.find(({ title }) => title === "A leak"));
+  session.run("original", {}, "simulated");
+  const { holders, bytesInUse } = session.moment("original", main.peakDemandEvent);
+  expect(main.peakDemandBytes).toBeGreaterThan(GiB);
+  expect(sumOf(holders, ({ bytes }) => bytes)).toBe(bytesInUse);
+  expect(main.leakCheck.text).toContain(
+    "if every request were served. The limit of 1 GiB runs out before that.",
+  );
+});
+
+test("a free gap has no padding, whatever its record last held", async () => {
+  const text = "# rules=two-ended\n# limit=16KiB\nevent,id,bytes\nalloc,a,100\nfree,a,\n";
+  const { session } = await dropped([["t.csv", text]]);
+  session.run("original", {}, "simulated");
+  expect([...session.moment("original", 2).pictures[0].requested]).toEqual([16384]);
+});
+
+test("the memory that stands in for a guessed start is not suspected of leaking", async () => {
+  const text = "# unknown_bytes_at_start=3GiB\nevent,id,bytes\nalloc,a,2GiB\n";
+  const { session } = await dropped([["t.csv", text]]);
+  session.run("whatIf", { limit: 4 * GiB }, "simulated");
+  const { text: failure } = session.explain("whatIf", 0).decisions.at(-1);
+  expect(failure).toMatch(/^It fails. Exhaustion/);
+  expect(failure).not.toMatch(/leak|same size/);
+});
+
+test("changing the rules and changing back restores growth", async () => {
+  const { main } = await dropped(UNET);
+  const formOf = (changes) => familyOf(main).whatIf(main.settings, changes);
+  const away = formOf({}).changed({ rules: "two-ended" });
+  const back = formOf(away).changed({ rules: "classic" });
+  expect([formOf(away).settings.allowGrowth, formOf(back).settings]).toEqual([false, main.settings]);
 });

@@ -6,7 +6,7 @@ import type { Problem } from "../../model/snapshot.js";
 import { diagnose } from "../../questions/inspect/diagnosis.js";
 import { foldedInspection, inspectionOf } from "../../questions/inspect/inspection.js";
 import { canBeChecked } from "../../questions/inspect/report.js";
-import type { Evidence } from "../../questions/run/evidence.js";
+import { checkGiven, type Evidence } from "../../questions/run/evidence.js";
 import { addSettingFlags, countFlag, isInGroup, refuseFlags, sizeFlag, withExamples } from "../flags.js";
 import { addListingFlags, type ListingFlags, listingOf, wantsLists } from "../listing-flags.js";
 import { addInputFlags, type InputFlags, loadRun } from "../load-run.js";
@@ -59,6 +59,7 @@ async function inspect(files: string[], flags: InspectFlags, command: Command): 
   }
   if (flags.check && !flags.json)
     refuseFlags(command, (option) => isInGroup(option, "Lists"), "has no effect beside --check");
+  checkGiven(evidence);
   const diagnosis = withLabel("Trying other settings", false, () =>
     diagnose(evidence, { isQuick: flags.check && !flags.json }),
   );

@@ -76,7 +76,7 @@ async function sourceOf(paths: string[], flags: ViewFlags): Promise<Source> {
   });
   checkOutputs(flags.output);
   for (const { trace } of evidence.traces) resolveSettings(checkPageLength(trace), settingChoices(flags));
-  checkGiven(evidence, evidence.given);
+  checkGiven(evidence);
   const name = paths.map((path) => basename(nameOf(path))).join(" and ");
   return { name, files, given: evidence.given, workload: isMade ? givenOptions(flags) : undefined };
 }

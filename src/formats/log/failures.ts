@@ -1,13 +1,10 @@
 import { roundUp } from "../../allocator/sizes.js";
 import { present } from "../../base/arrays.js";
 import { BfcError } from "../../base/errors.js";
-import { narrowed, overlap } from "../../base/range.js";
 import { MiB } from "../../base/units.js";
-import { exactRequest } from "../../dump/state.js";
-import { isHostAllocator } from "../../families/families.js";
+import { completed, hasSameRequest, isSameAllocator, mayBeSameOp } from "../../families/same-failure.js";
 import type { Clues } from "../../model/clues.js";
 import { BLANK_SNAPSHOT, type Snapshot } from "../../model/snapshot.js";
-import { ELEMENT_WIDTHS } from "../../model/tensor.js";
 import type { ExceptionFacts } from "./message-details.js";
 import type { Found } from "./scanner.js";
 
@@ -140,46 +137,11 @@ export class Failures {
   }
 }
 
-function isSameAllocator(a: Snapshot, b: Snapshot): boolean {
-  if (a.family !== b.family) return false;
-  const [one, other] = [a, b].map(
-    ({ allocator, clues }) =>
-      clues.device ?? (allocator === null ? undefined : isHostAllocator(allocator) ? "host" : "gpu"),
-  );
-  // Pinned memory serves ops on a GPU too, so equal names settle it.
-  if (a.allocator !== null && b.allocator !== null) return a.allocator === b.allocator;
-  return (
-    one === undefined ||
-    other === undefined ||
-    one === other ||
-    ([one, other].includes("gpu") && ![one, other].includes("host"))
-  );
-}
-
-/** A shape with no type has the request's size if some type would give it that. */
-function hasSameRequest(report: Snapshot, raised: Snapshot): boolean {
-  const { request } = report;
-  if (request === null) return false;
-  const { tensor } = raised.clues;
-  const sizes = raised.request
-    ? [raised.request]
-    : tensor
-      ? ELEMENT_WIDTHS.map((width) => exactRequest(width * tensor.elements))
-      : [];
-  return sizes.some((size) => overlap(request, size)) && isSameAllocator(report, raised);
-}
-
 function mayBeOne(report: Snapshot, raised: Snapshot): boolean {
   const isSized = ({ request, clues }: Snapshot): boolean => request !== null || clues.tensor !== undefined;
   return (
     isSameAllocator(report, raised) && !(isSized(report) && isSized(raised)) && mayBeSameOp(report, raised)
   );
-}
-
-/** One may name a node, and the other its type or the whole function that it is in. */
-function mayBeSameOp(a: Snapshot, b: Snapshot): boolean {
-  const [one, other] = [a, b].map(({ op }) => (op?.startsWith("_") ? "" : (op ?? "").toLowerCase()));
-  return one.includes(other) || other.includes(one);
 }
 
 function isRepeat(earlier: Snapshot, later: Snapshot): boolean {
@@ -205,19 +167,4 @@ function isRepeat(earlier: Snapshot, later: Snapshot): boolean {
   return (
     one === other && Boolean(earlier.clues.copy) === Boolean(later.clues.copy) && mayBeSameOp(earlier, later)
   );
-}
-
-/** The first, with what only the second tells. */
-function completed(first: Snapshot, second: Snapshot): Snapshot {
-  return {
-    ...first,
-    // cuda_malloc_async prints a limit of 0 where it has none.
-    ...(second.clues.otherAllocator && first.limit === 0 && { limit: null, problems: [] }),
-    request: first.request ? narrowed(first.request, second.request) : second.request,
-    allocator: first.allocator ?? second.allocator,
-    framework: first.framework ?? second.framework,
-    op: first.op ?? second.op,
-    rounded: { ...second.rounded, ...first.rounded },
-    clues: { ...second.clues, ...first.clues, ...(second.clues.copy === "array" && { copy: "array" }) },
-  };
 }

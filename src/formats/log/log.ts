@@ -1,7 +1,7 @@
 import { present } from "../../base/arrays.js";
-import { BfcError, badInput } from "../../base/errors.js";
+import { badInput } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
-import type { Contents, Format, ReaderOptions } from "../format.js";
+import { type Contents, type Format, MaybeOtherFormat, type ReaderOptions } from "../format.js";
 import { textPieces } from "../text-stream.js";
 import { Failures } from "./failures.js";
 import { repaired } from "./line-repair.js";
@@ -16,10 +16,10 @@ const PEAK_BUFFERS = 15;
 
 const NO_ERROR =
   'the text has no out-of-memory report. Look for lines with "CUDA out of memory", "OOM when allocating", "Out of memory while trying to allocate" ' +
-  'or "ran out of memory", on standard error or in the notebook server\'s log. If this is a trace or a dump, --format names its format';
+  'or "ran out of memory", on standard error or in the notebook server\'s log';
 
 /** The text could be read, and says nothing of memory. */
-export class NothingInLog extends BfcError {}
+export class NothingInLog extends MaybeOtherFormat {}
 
 /** Any text: a job's log, a traceback or a notebook. It may hold failures, verbose lines or both. */
 export const log: Format = {
@@ -84,7 +84,6 @@ export class LogReader {
     ]);
     if (remarks.length > 0) return { ...contents, remark: remarks.join(" ") };
     throw new NothingInLog(
-      "invalid-input",
       this.verbose.isVerbose
         ? "the log has no out-of-memory report and no allocations; record with TF_CPP_VMODULE=bfc_allocator=4"
         : NO_ERROR,

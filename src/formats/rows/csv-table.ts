@@ -1,5 +1,6 @@
 import { badInput, located, quote } from "../../base/errors.js";
 import type { Head, Input } from "../byte-stream.js";
+import { MaybeOtherFormat } from "../format.js";
 import { lineTooLong, MAX_LINE_LENGTH, textPieces } from "../text-stream.js";
 import { normalName } from "./cells.js";
 import { splitPlain, splitQuoted } from "./split-rows.js";
@@ -48,8 +49,8 @@ export function columnIndexes<Name extends string>(
   }
   const missing = required.filter((name) => !names.includes(name));
   if (missing.length > 0) {
-    throw badInput(
-      `the header has no ${missing.join(" or ")} column; it needs ${required.join(", ")} (for a log, give --format log)`,
+    throw new MaybeOtherFormat(
+      `the header has no ${missing.join(" or ")} column; it needs ${required.join(", ")}`,
     );
   }
   return Object.fromEntries(wanted.map((name) => [name, names.indexOf(name)])) as Record<Name, number>;

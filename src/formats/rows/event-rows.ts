@@ -13,6 +13,7 @@ import {
 } from "../../model/events.js";
 import type { StartBlock, Trace } from "../../model/trace.js";
 import type { ReaderOptions } from "../format.js";
+import { MaybeOtherFormat } from "../format.js";
 import { LiveIds } from "../live-ids.js";
 import { alignmentCell, countCell, decimalCell, flagCell, sizeCell, stepCell } from "./cells.js";
 import { TraceHeader } from "./header.js";
@@ -28,8 +29,6 @@ export const blankRow = (): Row => COLUMN_KEYS.map(() => "");
 /** Builds a trace from the rows of a trace CSV or of JSON Lines. */
 export class EventRows {
   readonly header = new TraceHeader();
-  /** What to add to the message about an unknown event. */
-  hint = " (for a log, give --format log)";
   private readonly out = new TraceBuilder();
   private readonly live = new LiveIds<string>();
   private readonly failedIds = new LiveIds<string>();
@@ -79,8 +78,8 @@ export class EventRows {
         this.addStartBlock(row);
         return;
       default:
-        throw badInput(
-          `event ${quote(row[AT.event])} is not one of alloc, free, frontier, clear, live, retire, empty_cache, map and unmap${this.hint}`,
+        throw new MaybeOtherFormat(
+          `event ${quote(row[AT.event])} is not one of alloc, free, frontier, clear, live, retire, empty_cache, map and unmap`,
         );
     }
     if (row[AT.time] === "") return;

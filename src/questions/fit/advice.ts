@@ -100,7 +100,7 @@ export async function sizeTraces(
   return {
     headline: fitHeadline(subject, fit, ways, traces),
     ...fit,
-    modes: searches.map(({ modes: [mode] }) => modeOf(mode, fit, traces, base)),
+    modes: searches.map(({ modes: [mode] }) => modeOf(mode, fit, traces, base, ways)),
     recommendation: changes
       ? {
           title: recommendationTitle(changes.limit, traces, family.isLimitTheCard(settings)),
@@ -117,12 +117,8 @@ export async function sizeTraces(
   };
 }
 
-function modeOf(
-  { name, title, changes }: Way["modes"][number],
-  fit: Fit,
-  traces: Trace[],
-  base: Settings,
-): Mode {
+function modeOf(mode: Way["modes"][number], fit: Fit, traces: Trace[], base: Settings, ways: Way[]): Mode {
+  const { name, title, changes } = mode;
   const safe = worst([fit[name].safeLimit, fit.peakBeforeTrace ?? 0]);
   const limits = safe === null ? [] : present([safe >= SMALL_LIMIT && roundUpTo(safe, MiB), safe]);
   const limit = limits.find((each) =>
@@ -137,6 +133,8 @@ function modeOf(
     safeLimit,
     failingRanges,
   };
+  const closed = ways.find(({ modes, standing }) => standing === "closed" && modes.includes(mode));
+  if (closed?.note) return { ...figures, safeSettings: null, obstacle: closed.note.text };
   return limit === undefined
     ? { ...figures, safeSettings: null, obstacle: noLimitText(base) }
     : { ...figures, safeSettings: { limit, ...changes }, obstacle: null };

@@ -1,6 +1,6 @@
 import { sumOf } from "../../base/arrays.js";
 import type { ChunkView } from "../../model/chunks.js";
-import { OLDER_THAN_TRACE, type Origin, Origins } from "../../model/origin.js";
+import { OLDER_THAN_TRACE, type Origin, Origins, UNKNOWN_STRETCH } from "../../model/origin.js";
 import type { Pass } from "../../model/program.js";
 import { liveBytes, pilesOf, type Snapshot } from "../../model/snapshot.js";
 
@@ -54,7 +54,8 @@ export class Tally {
   /** Largest first. Beside real names, a size says little, so all that has none is one holder. */
   holders(): Holder[] {
     const [named, sized] = [this.ops, this.sizes].map((all) => Array.from(all.values(), ({ now }) => now));
-    const isFolded = sized.length > 0 && named.some(({ op }) => op !== OLDER_THAN_TRACE);
+    const isFolded =
+      sized.length > 0 && named.some(({ op }) => op !== OLDER_THAN_TRACE && op !== UNKNOWN_STRETCH);
     const [chunks, bytes] = [sumOf(sized, (each) => each.chunks), sumOf(sized, (each) => each.bytes)];
     return [...named, ...(isFolded ? [{ op: null, size: null, source: null, chunks, bytes }] : sized)].sort(
       largestFirst,

@@ -1,9 +1,10 @@
 import { present } from "../../base/arrays.js";
+import { messageOf } from "../../base/errors.js";
 import { familyOf, resolveSettings } from "../../families/families.js";
 import type { Settings } from "../../families/settings.js";
 import { caveats, earlierPeakText } from "../../model/caveats.js";
 import { asRecorded, upToLastFailure } from "../../model/edit.js";
-import type { SettingChoices, SettingSources } from "../../model/family.js";
+import type { SettingSources } from "../../model/family.js";
 import { figuresOf, type Program } from "../../model/program.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
@@ -11,8 +12,8 @@ import { peakDemand } from "../holders/peak.js";
 import type { Scope } from "../holders/scopes.js";
 import type { Holder } from "../holders/tally.js";
 import { findLeaks, type LeakFinding } from "../leaks/leaks.js";
-import { checkGiven, choicesIn, type Evidence, type Given } from "../run/evidence.js";
-import { type Moment, peersOf, type RunTrace, runOf } from "../run/run.js";
+import { checkGiven, choicesIn, type Evidence } from "../run/evidence.js";
+import { type Figures, type Moment, peersOf, type RunTrace, runOf } from "../run/run.js";
 import { mainTrace, missesPeak, summarizeTrace, type TraceSummary } from "../run/trace-summary.js";
 import { isAsRecorded, type Outcome, type Trial, tryTrace } from "./outcome.js";
 import { findRemedies, type Remedies } from "./remedies.js";
@@ -54,18 +55,16 @@ export interface TraceReport extends TraceSummary, LeakFinding, Lists {
 /** All that can be said of a run's files. Each report comes with what its pictures are drawn from. */
 export interface Diagnosis {
   /** The snapshot is null where only the report was kept. */
-  reports: { report: Report; snapshot: Snapshot | null; places: Place[] }[];
+  reports: { report: Report; snapshot: Snapshot | null; places: Place[]; inputs: ReadonlySet<number> }[];
   /** The snapshot is the pool at the failure, if there is one. */
   traces: (RunTrace & { report: TraceReport; snapshot: Snapshot | null })[];
   /** What to look at first: a report by its number, or a trace by its index. Null if the files hold neither. */
   main: { report: number } | { trace: number } | null;
   evidence: Evidence;
-  choices: SettingChoices;
 }
 
 export interface DiagnoseOptions {
-  /** Figures to use in place of those that the evidence was gathered with. */
-  given?: Given;
+  figures?: Figures;
   /** Skips what can take seconds: the simulation of other settings, and the search for leaks in a long trace. */
   isQuick?: boolean;
 }
@@ -98,15 +97,11 @@ interface Examined extends RunTrace, Known {
 }
 
 /** Explains each dump, report and trace of a run, and picks the one that matters. */
-export function diagnose(
-  evidence: Evidence,
-  { given = evidence.given, isQuick = false }: DiagnoseOptions = {},
-): Diagnosis {
-  checkGiven(evidence, given);
-  const [run, choices] = [runOf(evidence, given), choicesIn(given)];
+export function diagnose(evidence: Evidence, { figures, isQuick = false }: DiagnoseOptions = {}): Diagnosis {
+  const run = runOf(evidence, figures);
   const examined: Examined[] = [];
   for (const own of run.traces) {
-    const { trial, told } = trialOf(own, choices);
+    const [{ choices }, { trial, told }] = [own, trialOf(own)];
     const leak = isQuick && isLong(own.trace) ? NOT_YET_SEARCHED : findLeaks(own.trace, choices);
     const peers = peersOf(own, run.traces).map(({ trace }) => trace);
     // The GPUs of one file share their remedies.
@@ -122,7 +117,7 @@ export function diagnose(
   const reportAt = (moment: Moment): Report => {
     const known = examined.find(({ told, failures }) => told && failures.includes(moment));
     return {
-      ...reportOf(moment.supposed, choices, known),
+      ...reportOf(moment.supposed, known?.choices ?? choicesIn(moment.given), known),
       ...placed(moment.places),
       ...(examined.length > 0 && { traceEvent: moment.event }),
       ...(known?.told === moment && known.remedies && { remedies: known.remedies }),
@@ -137,6 +132,7 @@ export function diagnose(
       report: reportAt(moment),
       snapshot: moment.supposed,
       places: moment.places,
+      inputs: moment.inputs,
     })),
     ...evidence.sightings.flatMap((each) =>
       each.snapshot ? [] : { ...each, report: { ...each.report, ...placed(each.places) } },
@@ -144,10 +140,22 @@ export function diagnose(
   ];
   const traces = examined.map((each) => {
     const { snapshot } = each.trial;
-    const failure = each.told ? reportAt(each.told) : snapshot && reportOf(snapshot, choices, each);
-    return { ...each, snapshot, report: traceReportOf(each, failure, choices) };
+    const failure = each.told ? reportAt(each.told) : snapshot && reportOf(snapshot, each.choices, each);
+    return { ...each, snapshot, report: traceReportOf(each, failure) };
   });
-  return { reports, traces, main: mainOf(reports, traces), evidence, choices };
+  return { reports, traces, main: mainOf({ reports, traces }), evidence };
+}
+
+/** Why the user's figures cannot be those of their dump or report; null if they can. */
+export function refusalOf({ reports, evidence }: Diagnosis, { number, ...given }: Figures): string | null {
+  const isInTrace = reports.some(({ report }) => report.number === number && report.traceEvent != null);
+  const sightings = evidence.sightings.filter(({ places }) => places[0].number === number);
+  try {
+    checkGiven({ ...evidence, given, sightings, traces: isInTrace ? evidence.traces : [] });
+    return null;
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 function placed([first, ...retries]: Place[]): Place & { repeats: number } {
@@ -155,7 +163,7 @@ function placed([first, ...retries]: Place[]): Place & { repeats: number } {
 }
 
 /** Settings that end in the very failure that the log tells of have nothing to add to it. */
-function trialOf({ trace, failures }: RunTrace, choices: SettingChoices): Pick<Examined, "trial" | "told"> {
+function trialOf({ trace, failures, choices }: RunTrace): Pick<Examined, "trial" | "told"> {
   const logged: Moment | undefined = failures.find(({ event }) => event !== null) ?? failures[0];
   const trial = logged && isAsRecorded(trace, choices) ? null : tryTrace(trace, choices);
   const isSame = ({ snapshot, failedEvent }: Trial): boolean =>
@@ -170,12 +178,11 @@ function trialOf({ trace, failures }: RunTrace, choices: SettingChoices): Pick<E
 }
 
 function traceReportOf(
-  { input, trace, trial, told, leak, remedies = null }: Examined,
+  { input, trace, trial, told, leak, remedies = null, choices }: Examined,
   failure: Report | null,
-  choices: SettingChoices,
 ): TraceReport {
   const peak = peakDemand(upToLastFailure(trace));
-  const { settings, sources } = resolveSettings(trace, choices);
+  const { settings, sources, unsettable } = resolveSettings(trace, choices);
   return {
     input,
     family: trace.family,
@@ -193,6 +200,7 @@ function traceReportOf(
     unreplayable: trace.unreplayable ?? null,
     caveats: caveats(trace, isAsRecorded(trace, choices)),
     cautions: present([
+      unsettable,
       ...(trace.cautions ?? []),
       missesPeak(trace) && earlierPeakText(trace),
       leak.leakCheck.hasSuspect && leak.leakCheck.text,
@@ -204,8 +212,14 @@ function traceReportOf(
   };
 }
 
-/** A failure comes first. Its trace shows more than its report does, if there is one. */
-function mainOf(reports: Diagnosis["reports"], traces: Diagnosis["traces"]): Diagnosis["main"] {
+/** A failure comes first. Its trace shows more than its report does, if there is one. Files before `from` are left aside. */
+export function mainOf(whole: Pick<Diagnosis, "reports" | "traces">, from = 0): Diagnosis["main"] {
+  const isNew = ({ inputs }: { inputs: ReadonlySet<number> }): boolean =>
+    [...inputs].some((input) => input >= from);
+  const reports = whole.reports.filter(isNew);
+  const traces = whole.traces.filter(
+    ({ input, failures }) => input >= from || failures.some((each) => isNew(each) && each.event !== null),
+  );
   const failing = traces.filter(({ report }) => report.outcome.state === "fails");
   const explained = failing.filter(({ report }) => report.outcome.failure !== null);
   const leaking = traces.filter(({ report }) => report.leaks.length > 0);
@@ -215,6 +229,9 @@ function mainOf(reports: Diagnosis["reports"], traces: Diagnosis["traces"]): Dia
   const preferred = ([explained, failing].find(({ length }) => length > 0) ?? leaking).map(
     ({ trace }) => trace,
   );
-  const all = traces.map(({ trace }) => trace);
-  return { trace: all.indexOf(mainTrace(all, (trace) => preferred.includes(trace))) };
+  const main = mainTrace(
+    traces.map(({ trace }) => trace),
+    (trace) => preferred.includes(trace),
+  );
+  return { trace: whole.traces.findIndex(({ trace }) => trace === main) };
 }

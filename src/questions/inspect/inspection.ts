@@ -80,9 +80,9 @@ function listsOf(snapshot: Snapshot | null, { order, bins, sizeHistory, ...filte
  * With no dump and no report, lists are of the main trace's pool at its peak of demand. It has the
  * trace's own addresses, unless the settings were changed.
  */
-export function listedOfTrace({ reports, traces, main, choices }: Diagnosis, index: number): Snapshot | null {
+export function listedOfTrace({ reports, traces, main }: Diagnosis, index: number): Snapshot | null {
   if (reports.length > 0 || main === null || !("trace" in main) || main.trace !== index) return null;
-  const [{ trace }, { peakDemandEvent, isAsRecorded }] = [traces[index], traces[index].report];
+  const [{ trace, choices }, { peakDemandEvent, isAsRecorded }] = [traces[index], traces[index].report];
   const untilPeak = firstEvents(trace, peakDemandEvent);
   const run =
     isAsRecorded && trace.hasAddresses ? playAsRecorded(untilPeak) : playSimulated(untilPeak, choices);

@@ -67,8 +67,8 @@ export function findLeaks(whole: Trace, choices: SettingChoices = {}): LeakFindi
       lives.liveBytes.map((live, at) => live + (lives.bytes[at] ?? 0)),
       Number,
     );
-    const room =
-      whole.firstFailure !== null && sources.limit !== "flag" ? 0 : Math.max(0, settings.limit - peak);
+    const diedAtLimit = whole.firstFailure !== null && sources.limit !== "flag";
+    const room = diedAtLimit ? 0 : Math.max(0, settings.limit - peak);
     return found("leaks", {
       kind: "leaks",
       leaks: growing.map(({ leak }) => leak),
@@ -76,6 +76,7 @@ export function findLeaks(whole: Trace, choices: SettingChoices = {}): LeakFindi
       bytesPerRound: Math.round(perRound),
       limit: settings.limit,
       roundsToLimit: sources.limit === "default" ? null : Math.floor(room / perRound),
+      isPastLimit: !diedAtLimit && peak > settings.limit,
     });
   }
   const ended = piles.find((pile) => pile.steps >= ENOUGH_STEPS / 2);

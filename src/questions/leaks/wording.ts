@@ -15,6 +15,8 @@ export type Finding =
       bytesPerRound: number;
       limit: number;
       roundsToLimit: number | null;
+      /** Whether the trace asks for more than a run at this limit could be given. */
+      isPastLimit: boolean;
     }
   | { kind: "ended"; leak: Leak; isEachStep: boolean }
   | { kind: "rise"; rise: Rise; riser: Holder; isLongEnough: boolean; areLayers: boolean }
@@ -56,14 +58,16 @@ export function findingText(finding: Finding, steps: number, searchedEvents: num
       return `${measured} ${conclusion}${span}`;
     }
     case "leaks": {
-      const { leaks, isEachStep, bytesPerRound, limit, roundsToLimit } = finding;
+      const { leaks, isEachStep, bytesPerRound, limit, roundsToLimit, isPastLimit } = finding;
       return present([
-        `${pileText(leaks[0], isEachStep, "keeps")}.`,
+        `${pileText(leaks[0], isEachStep, "keeps")}${isPastLimit ? ", if every request were served" : ""}.`,
         leaks.length > 1 &&
           `With ${plural(leaks.length - 1, "other op")}, that is ${formatBytes(bytesPerRound)} ${isEachStep ? "a step" : "each time"}.`,
         roundsToLimit !== null &&
           (roundsToLimit === 0
-            ? `That has reached the limit of ${formatBytes(limit)}.`
+            ? isPastLimit
+              ? `The limit of ${formatBytes(limit)} runs out before that.`
+              : `That has reached the limit of ${formatBytes(limit)}.`
             : `At that rate the limit of ${formatBytes(limit)} lasts ${plural(roundsToLimit, isEachStep ? "more step" : "more time")} at most.`),
         "If this is not meant, it is a leak, and no limit is enough.",
       ]).join(" ");

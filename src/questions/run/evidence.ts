@@ -5,6 +5,7 @@ import type { PassedOver } from "../../base/passed-over.js";
 import { ANY_SIZE, holds } from "../../base/range.js";
 import { formatBytes, plural, roundUpTo } from "../../base/units.js";
 import { chosenFamily, familyOf, resolveSettings, withInference } from "../../families/families.js";
+import { completed, isRaisedBy } from "../../families/same-failure.js";
 import { namesIn, phraseOf } from "../../families/settings.js";
 import type { CardReadings } from "../../model/card.js";
 import type { SettingChoices } from "../../model/family.js";
@@ -30,15 +31,30 @@ export interface EvidenceOptions {
   keepsAll?: boolean;
   /** Whether each file with traces is another run of the job, whose failures are its own. */
   hasReruns?: boolean;
+  /** How many of the first files the user's word is about, if not all. The page takes more of them later. */
+  givenFiles?: number;
 }
 
-/** A snapshot, and where it and the retries that repeat it stand. Of one that was not kept, there is only the report. */
-export type Sighting = { places: Place[] } & ({ snapshot: Snapshot } | { snapshot: null; report: Report });
+/**
+ * A snapshot, where it and the retries that repeat it stand, and all the files that tell of it. Of one that was not
+ * kept, there is only the report.
+ */
+export type Sighting = { places: Place[]; inputs: Set<number> } & (
+  | { snapshot: Snapshot }
+  | { snapshot: null; report: Report }
+);
 
 interface Found {
   traces: readonly Trace[];
   remark?: string;
   card?: CardReadings;
+}
+
+/** What one file states of the GPU, and what shows whose GPU that is. */
+interface Teller {
+  card: CardReadings;
+  framework: Snapshot["framework"];
+  hasReports: boolean;
 }
 
 /** All that was read from the files of one run, as it was read. */
@@ -47,8 +63,9 @@ export class Evidence {
   readonly traces: { input: number; trace: Trace }[] = [];
   /** The names of the files, in the order in which they were read. */
   readonly files: string[] = [];
-  /** What each of them states of the GPU. */
-  private readonly cards: CardReadings[] = [];
+  private readonly tellers: Teller[] = [];
+  /** What the snapshots of the file that is being read have shown of it. */
+  private reading: Omit<Teller, "card"> = { framework: null, hasReports: false };
   readonly remarks: string[] = [];
   readonly passedOver: PassedOver[] = [];
   /** The allocators that have traces, and how many snapshots there were, with those that the user did not ask for. */
@@ -70,39 +87,61 @@ export class Evidence {
   /** A file's snapshots come before its contents. A folder's come with the `part` of it that holds them. */
   addSnapshot(snapshot: Snapshot, part = ""): void {
     const place = { number: ++this.snapshotCount, input: this.files.length, line: snapshot.line };
-    if (place.number !== (this.given.report ?? place.number) || !this.isWanted(snapshot.allocator)) return;
+    const given = this.givenOf(place.input);
+    this.reading.framework ??= snapshot.framework;
+    this.reading.hasReports ||= snapshot.source === "log";
+    if (place.number !== (given.report ?? place.number) || !isWanted(snapshot.allocator, given)) return;
     const signature = (this.options.hasReruns ? place.input : "") + signatureOf(snapshot);
     const teller = `${place.input}/${part}`;
     const known = this.bySignature.get(signature);
+    known?.sighting.inputs.add(place.input);
     // Two logs of one run tell of the same failure, which is no retry.
     if (known && (snapshot.source !== "log" || known.teller === teller)) known.sighting.places.push(place);
     if (known) return;
+    const where = { places: [place], inputs: new Set([place.input]) };
     const sighting: Sighting =
       this.options.keepsAll || this.sightings.length < SNAPSHOTS_KEPT
-        ? { places: [place], snapshot }
-        : { places: [place], snapshot: null, report: reportOf(supposing(snapshot, this.given), this.given) };
+        ? { ...where, snapshot }
+        : { ...where, snapshot: null, report: reportOf(supposing(snapshot, given), given) };
     this.sightings.push(sighting);
     this.bySignature.set(signature, { sighting, teller });
   }
 
   addContents(file: string, { traces, remark, card = {} }: Found): void {
     const input = this.files.push(file) - 1;
-    this.cards.push(card);
+    const given = this.givenOf(input);
+    const { framework, hasReports } = this.reading;
+    this.tellers.push({ card, hasReports, framework: traces[0]?.framework ?? framework });
+    this.reading = { framework: null, hasReports: false };
     if (remark) this.remarks.push(remark);
     for (const trace of traces) {
-      const allocator = trace.allocator ?? this.given.allocator ?? null;
+      const allocator = trace.allocator ?? given.allocator ?? null;
       this.allocators.push(allocator);
-      if (this.isWanted(allocator)) this.traces.push({ input, trace: { ...trace, allocator } });
+      if (isWanted(allocator, given)) this.traces.push({ input, trace: { ...trace, allocator } });
     }
   }
 
-  /** Once all files are in, works out each trace's settings from its addresses and from what the others state. */
+  /** Once all files are in, joins exceptions to their reports, and works out each trace's settings. */
   infer(): void {
+    if (this.files.length > 1) this.joinExceptions();
     for (const each of this.traces) each.trace = withInference(each.trace, this.cardOf(each.input));
   }
 
+  givenOf(input: number): Given {
+    return input < (this.options.givenFiles ?? Infinity) ? this.given : {};
+  }
+
+  /** What the files state of one file's GPU. Another framework's, or the log of another failure, may be of another GPU. */
   cardOf(input: number): CardReadings {
-    return Object.assign({}, ...this.cards.filter((_, teller) => this.mayTell(teller, input)));
+    const own = this.tellers[input];
+    const cards = this.tellers.filter(
+      ({ framework, hasReports }, teller) =>
+        teller === input ||
+        (this.mayTell(teller, input) &&
+          (framework ?? own.framework) === (own.framework ?? framework) &&
+          !(hasReports && own.hasReports)),
+    );
+    return Object.assign({}, ...cards.map(({ card }) => card));
   }
 
   /** Whether one file may be of the same run as another. Among reruns, one that has traces tells only of its own. */
@@ -110,12 +149,29 @@ export class Evidence {
     return teller === input || !this.options.hasReruns || !this.traces.some((each) => each.input === teller);
   }
 
-  private isWanted(allocator: string | null): boolean {
-    const wanted = this.given.allocator;
-    return (
-      wanted === undefined || allocator === null || allocator === wanted || wanted.endsWith(`/${allocator}`)
-    );
+  /** A log and its traceback often come apart. */
+  private joinExceptions(): void {
+    const kept = this.sightings.flatMap((each) => (each.snapshot ? each : []));
+    for (const raised of kept) {
+      const reports = kept
+        .slice(0, SNAPSHOTS_KEPT)
+        .filter(
+          (report) =>
+            !report.inputs.has(raised.places[0].input) && isRaisedBy(report.snapshot, raised.snapshot),
+        );
+      for (const report of reports) {
+        report.snapshot = completed(report.snapshot, raised.snapshot);
+        for (const input of raised.inputs) report.inputs.add(input);
+      }
+      if (reports.length > 0) this.sightings.splice(this.sightings.indexOf(raised), 1);
+    }
   }
+}
+
+function isWanted(allocator: string | null, { allocator: wanted }: Given): boolean {
+  return (
+    wanted === undefined || allocator === null || allocator === wanted || wanted.endsWith(`/${allocator}`)
+  );
 }
 
 export function choicesIn({ request, allocator, report, ...choices }: Given): SettingChoices {
@@ -123,7 +179,13 @@ export function choicesIn({ request, allocator, report, ...choices }: Given): Se
 }
 
 /** Refuses what the user gave if nothing in the files can use it. */
-export function checkGiven({ sightings, traces, remarks, snapshotCount }: Evidence, given: Given): void {
+export function checkGiven({
+  sightings,
+  traces,
+  remarks,
+  snapshotCount,
+  given,
+}: Pick<Evidence, "sightings" | "traces" | "remarks" | "snapshotCount" | "given">): void {
   if (sightings.length === 0 && (given.report !== undefined || traces.length + remarks.length === 0)) {
     throw badOption(
       `no report or trace matches the choice of report or allocator; there ${snapshotCount === 1 ? "is" : "are"} ${plural(snapshotCount, "report")}`,

@@ -1,11 +1,12 @@
 import { badOption, located, quote } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
 import { underChoices } from "../../families/families.js";
+import type { SettingChoices } from "../../model/family.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import { noEvents, type Trace, withCautions } from "../../model/trace.js";
 import { isFailure, type Place, reportOf } from "../inspect/report.js";
 import { caughtAmong, withCaught, withOwnCaught } from "./caught.js";
-import { type Evidence, type Given, type OnNote, supposing } from "./evidence.js";
+import { choicesIn, type Evidence, type Given, type OnNote, supposing } from "./evidence.js";
 import { MomentFinder } from "./moment-finder.js";
 import { dumpCompleter, type Pairing, pairSnapshot, withCard, withFailures } from "./pairing.js";
 import { hasDied, mainTrace } from "./trace-summary.js";
@@ -15,6 +16,14 @@ export interface Moment extends Pairing {
   places: Place[];
   /** The snapshot with the user's figures in place of its own. */
   supposed: Snapshot;
+  /** The files that tell of it, and what the user says of it. */
+  inputs: ReadonlySet<number>;
+  given: Given;
+}
+
+/** What the user says of one dump or report, by its number. It reaches that one's trace too. */
+export interface Figures extends Pick<Given, "request" | "limit"> {
+  number: number;
 }
 
 /** One allocator's history, with the failed requests of its logs put back. */
@@ -24,6 +33,8 @@ export interface RunTrace {
   trace: Trace;
   /** The moments at which it failed. */
   failures: Moment[];
+  /** The settings that the user has chosen for it. */
+  choices: SettingChoices;
 }
 
 /** The files of a run, put together. Every command starts from this. */
@@ -35,11 +46,13 @@ export interface Run {
 const DUMP_WITHOUT_REQUEST =
   "A dump is written when a request fails, so this run may have died. Give its log, or the request that failed.";
 
-export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
+export function runOf(evidence: Evidence, figures?: Figures): Run {
   const finders = evidence.traces.map(({ input, trace }) => ({ input, finder: new MomentFinder(trace) }));
-  const kept = evidence.sightings.flatMap(({ snapshot, places }) => (snapshot ? { snapshot, places } : []));
+  const kept = evidence.sightings.flatMap((each) => (each.snapshot ? each : []));
   const completed = dumpCompleter(kept.map(({ snapshot }) => snapshot));
-  const moments = kept.map(({ snapshot, places }): Moment => {
+  const moments = kept.map(({ snapshot, places, inputs }): Moment => {
+    const { number, ...typed } = figures ?? {};
+    const given = { ...evidence.givenOf(places[0].input), ...(number === places[0].number && typed) };
     const own = finders.filter(({ input }) => evidence.mayTell(places[0].input, input));
     const found = pairSnapshot(
       completed(snapshot),
@@ -51,12 +64,17 @@ export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
     };
     // Beside its trace, a limit asks for a simulation, and the report stays what happened.
     const limit = pairing.trace && rangeOf(pairing.snapshot, "limit") ? undefined : given.limit;
-    return { ...pairing, places, supposed: supposing(pairing.snapshot, { ...given, limit }) };
+    return { ...pairing, places, inputs, given, supposed: supposing(pairing.snapshot, { ...given, limit }) };
   });
   const failed = moments.filter((each) => isFailure(reportOf(each.supposed)));
   const isPlaced = failed.some(({ trace }) => trace) || evidence.traces.some(({ trace }) => hasDied(trace));
   const traces = evidence.traces.map(({ input, trace }): RunTrace => {
     const own = failed.filter((each) => each.trace === trace);
+    const isTyped = moments.some((each) => each.trace === trace && each.places[0].number === figures?.number);
+    const choices = choicesIn({
+      ...evidence.givenOf(input),
+      ...(isTyped && figures?.limit && { limit: figures.limit }),
+    });
     const recorded = withOwnCaught(trace);
     const caught = recorded.caughtFailures ? [] : caughtAmong(trace, own);
     const failures = own.filter(
@@ -67,11 +85,18 @@ export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
     // A failure of an allocator that has no trace ended the run all the same.
     const told = isPlaced
       ? failures
-      : failed.filter(({ places }) => evidence.mayTell(places[0].input, input));
+      : failed.filter(({ places, snapshot }) =>
+          snapshot.family === trace.family
+            ? evidence.mayTell(places[0].input, input)
+            : places[0].input === input,
+        );
     // Dumps count only where no log tells of the same run.
     const logged = told.filter(({ snapshot }) => snapshot.source === "log");
     const attempts = (logged.length > 0 ? logged : told).flatMap((each) =>
-      each.places.map(() => ({ ...each, snapshot: supposing(each.snapshot, { request: given.request }) })),
+      each.places.map(() => ({
+        ...each,
+        snapshot: supposing(each.snapshot, { request: each.given.request }),
+      })),
     );
     const caughtInLog = caught.filter(({ snapshot }) => snapshot.source === "log");
     const sizes = (caughtInLog.length > 0 ? caughtInLog : caught).map(
@@ -80,12 +105,13 @@ export function runOf(evidence: Evidence, given: Given = evidence.given): Run {
     const whole = withFailures(withCaught(recorded, sizes), attempts);
     const hasDump = moments.some((each) => each.trace === trace && each.supposed.request === null);
     const doubts = whole.omitsFailures && hasDump && !hasDied(whole) ? [DUMP_WITHOUT_REQUEST] : [];
-    const chosen = underChoices(withCautions(whole, doubts), given);
+    const chosen = underChoices(withCautions(whole, doubts), choices);
     // Under another allocator, the run's own failures are only requests.
     return {
       input,
       file: evidence.files[input],
       trace: chosen,
+      choices,
       failures: chosen.family === trace.family ? failures : [],
     };
   });

@@ -1,29 +1,23 @@
 import type { JSX } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
-import { FIRST_REGION_SIZE } from "../../allocator/growth.js";
 import { messageOf } from "../../base/errors.js";
 import { formatCount } from "../../base/units.js";
-import { reconciledChanges } from "../../families/families.js";
 import type { Settings } from "../../families/settings.js";
-import { NO_FACTS } from "../../model/trace.js";
-import { type Step, storyOfOperations } from "../../teach/narrate.js";
-import { OPERATION_FORMS, OperationError, splitOperations } from "../../teach/operations.js";
+import type { Step } from "../../teach/narrate.js";
+import { OPERATION_FORMS, OperationError } from "../../teach/operations.js";
+import { playScenario, withOperations, withSetting } from "../../teach/playground.js";
 import { questionsAbout } from "../../teach/questions.js";
 import { countIn, link, setView, view } from "../shell/fragment.js";
-import { settingsText } from "../shell/settings-text.js";
+import { settingsOfText, settingsText } from "../shell/settings-text.js";
 import { Action, Check, SettingField } from "../shell/widgets.js";
 import { PoolFigure } from "./pool-figure.js";
-import { canUndo, editScenario, playScenario, replaceScenario, undo, withDefaults } from "./scenario.js";
+import { canUndo, editScenario, replaceScenario, undo } from "./scenario.js";
 import { Decisions, Prediction, pictureAfter } from "./step-teller.js";
-
-const CONTROLS = ["limit", "rules", "allowGrowth", "garbageCollection", "timingCounter"] as const;
 
 export function Playground(): JSX.Element {
   const { ops = "", with: settingsInLink = "" } = view.value;
-  const { operations, given, settings, problem, steps, dumps, empty } = useMemo(
-    () => playScenario(ops, settingsInLink),
-    [ops, settingsInLink],
-  );
+  const played = useMemo(() => playScenario(ops, settingsOfText(settingsInLink)), [ops, settingsInLink]);
+  const { written, operations, settings, controls, problem, notes, steps, dumps, empty } = played;
   const frames = steps.flatMap((step) =>
     Array.from({ length: step.decisions.length + 1 }, (_, told) => ({ step, told })),
   );
@@ -36,21 +30,15 @@ export function Playground(): JSX.Element {
   const [predicts, setPredicts] = useState(false);
   const [guess, setGuess] = useState<{ step: Step; text: string } | null>(null);
   const add = (typed: string): boolean => {
-    const lead = `${operations.join(" ")} `;
     try {
-      storyOfOperations(lead + typed, withDefaults(given));
+      editScenario({ ops: withOperations(played, typed), decision: predicts ? frames.length : null });
     } catch (thrown) {
       input.current?.focus();
-      if (thrown instanceof OperationError)
-        input.current?.setSelectionRange(thrown.start - lead.length, thrown.end - lead.length);
+      if (thrown instanceof OperationError) input.current?.setSelectionRange(thrown.start, thrown.end);
       setError(messageOf(thrown));
       return false;
     }
     setError(null);
-    editScenario({
-      ops: [...operations, ...splitOperations(typed)].join(" "),
-      decision: predicts ? frames.length : null,
-    });
     return true;
   };
   const free = (name: string): void => {
@@ -58,31 +46,21 @@ export function Playground(): JSX.Element {
     input.current?.focus({ preventScroll: true });
   };
   const change = (more: Partial<Settings>): void =>
-    editScenario({
-      with: settingsText(
-        reconciledChanges(NO_FACTS, settings, {
-          ...given,
-          ...(more.rules && { allowGrowth: false, garbageCollection: false }),
-          ...more,
-        }),
-      ),
-    });
+    editScenario({ with: settingsText(withSetting(played, more)) });
   const [question] = predicts && frame?.told === 0 ? questionsAbout(frame.step) : [];
   const isAtEnd = position === frames.length - 1;
-  const growthIsIdle =
-    settings.allowGrowth && settings.rules === "classic" && settings.limit <= FIRST_REGION_SIZE;
 
   return (
     <section class="card lesson" aria-label="Playground">
       <header>
         <h2>Playground</h2>
         <div class="controls">
-          {CONTROLS.slice(0, settings.rules === "classic" ? undefined : 3).map((name) => (
+          {controls.map((name) => (
             <SettingField key={name} name={name} settings={settings} edition={ops} onChange={change} />
           ))}
         </div>
       </header>
-      {growthIsIdle && <p class="note">The first region is 2 MiB, so growth shows only above that limit.</p>}
+      {notes.length > 0 && <p role="status">{notes.join(" ")}</p>}
       {problem && <p role="alert">Part of this scenario is left out: {problem}.</p>}
       <form
         class="controls"
@@ -118,7 +96,7 @@ export function Playground(): JSX.Element {
         <Action isOff={position >= frames.length - 1} onClick={() => setView({ decision: position + 1 })}>
           Next
         </Action>
-        <Action isOff={!canUndo(operations)} onClick={() => undo(operations)}>
+        <Action isOff={!canUndo(written)} onClick={() => undo(written)}>
           Undo
         </Action>
         <Action isOff={!frame} onClick={() => replaceScenario("", settingsInLink)}>

@@ -62,12 +62,12 @@ export function Prediction({
 
 /** One event of a real trace, with all its decisions shown at first. */
 export function StepTeller({ step, where }: { step: Step; where: Where }): JSX.Element {
-  const [told, setTold] = useState(step.decisions.length);
+  const [place, setPlace] = useState<{ step: Step; told: number } | null>(null);
+  const told = place?.step === step ? place.told : step.decisions.length;
+  const setTold = (count: number): void => setPlace({ step, told: count });
   return (
     <div class="teller">
-      <p class="note">
-        Event {formatCount(step.event)}, counted from 0, as in <code>explain --from {step.event}</code>
-      </p>
+      <p class="note">Event {formatCount(step.event)}, counted from 0</p>
       <Decisions step={step} told={told} />
       <PoolFigure
         picture={told === step.decisions.length ? step.after : pictureAfter(step, told)}

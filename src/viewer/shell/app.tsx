@@ -3,9 +3,10 @@ import { useEffect } from "preact/hooks";
 import { LearnTab } from "../learn/learn-tab.js";
 import { openDrop, openFiles, openText } from "./dropping.js";
 import { learningPart, navigate, view } from "./fragment.js";
+import { InputList } from "./input-list.js";
 import { Opened } from "./opened.js";
-import { awaited, current, embedded, followView, wanted } from "./opening.js";
-import { FileButton, StartPage } from "./start-page.js";
+import { awaited, current, followView, wanted } from "./opening.js";
+import { StartPage } from "./start-page.js";
 import { isDark, toggleTheme } from "./theme.js";
 import { problem, progress, showProblem } from "./worker-client.js";
 
@@ -18,8 +19,10 @@ export function App(): JSX.Element {
       event.preventDefault();
       if (event.dataTransfer) openDrop(event.dataTransfer).catch(showProblem);
     });
-    addEventListener("paste", ({ target, clipboardData }) => {
+    addEventListener("paste", (event) => {
+      const { target, clipboardData } = event;
       if (target instanceof HTMLInputElement || !clipboardData || view.peek().tab === "learn") return;
+      event.preventDefault();
       if (clipboardData.files.length > 0) openFiles(clipboardData.files);
       else openText(clipboardData.getData("text"));
     });
@@ -40,10 +43,9 @@ export function App(): JSX.Element {
         <div class="controls">
           {(file ?? example) !== undefined && (
             <button type="button" onClick={() => navigate({ tab: null }, learningPart())}>
-              {embedded.source ? "Close" : "Examples"}
+              {file === undefined ? "Examples" : "Start over"}
             </button>
           )}
-          {current.value && <FileButton label="Open" />}
           <button type="button" onClick={toggleTheme}>
             {isDark.value ? "Light" : "Dark"}
           </button>
@@ -54,14 +56,19 @@ export function App(): JSX.Element {
         <div hidden={isLearning}>
           {awaited.value && (file ?? example) === undefined && (
             <p class="card" role="status">
-              The link that opened this page is to a dropped file. Drop that file again to see the linked
-              view.
+              The link that opened this page is to what was dropped or pasted on it. Drop that file again,
+              with any others, to see the linked view.
             </p>
           )}
           {current.value ? (
             <Opened key={current.value.id} {...current.value} />
           ) : (
-            (wanted.value === null || problem.value) && <StartPage />
+            (wanted.value === null || problem.value) && (
+              <>
+                {wanted.value && file !== undefined && <InputList source={wanted.value} />}
+                <StartPage />
+              </>
+            )
           )}
         </div>
         {isLearning && <LearnTab />}

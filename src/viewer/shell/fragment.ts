@@ -16,6 +16,7 @@ export type Key =
   | "whatif"
   | "request"
   | "limit"
+  | "of"
   | "lesson"
   | "ops"
   | "with"
@@ -26,6 +27,8 @@ type Changes = Partial<Record<Key, string | number | null>>;
 
 const WRITE_DELAY_MS = 150;
 const LEARNING_KEYS: Key[] = ["tab", "lesson", "ops", "with", "decision"];
+
+export const FIGURE_KEYS: Key[] = ["request", "limit", "of"];
 
 const read = (): View => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 

@@ -2,62 +2,63 @@ import type { JSX } from "preact";
 import { present } from "../../base/arrays.js";
 import { passedOverTexts } from "../../base/passed-over.js";
 import { mayLackParts } from "../../questions/inspect/diagnosis.js";
-import { repeatsText } from "../../questions/inspect/wording/report.js";
-import { choicesIn } from "../../questions/run/evidence.js";
+import type { Figures } from "../../questions/run/run.js";
 import { ReportView } from "../trace/report-view.js";
 import { TraceView } from "../trace/trace-view.js";
-import { type Key, learningPart, navigate, only, view } from "./fragment.js";
+import { countIn, FIGURE_KEYS, type Key, learningPart, navigate, only, view } from "./fragment.js";
+import { InputList } from "./input-list.js";
+import { itemNames, itemOf } from "./items.js";
 import type { Open } from "./opening.js";
+import { Prose } from "./widgets.js";
 import { useAnswer } from "./worker-client.js";
 
-const KEPT_ACROSS_ITEMS: Key[] = ["example", "file", "request", "limit", "colour"];
+const KEPT_ACROSS_ITEMS: Key[] = ["example", "file", "colour", ...FIGURE_KEYS];
 
-/** What was opened, and a picker of its traces and reports. Links count the traces first. */
+/** What was opened, and a picker of its traces and reports. */
 export function Opened({ client, source, diagnosis }: Open): JSX.Element {
+  const names = itemNames(diagnosis, diagnosis.files);
+  const { item } = view.value;
+  const index =
+    item !== undefined && item in names ? Number(item) || 0 : (itemOf(diagnosis, diagnosis.main) ?? 0);
+  const reportIndex = index - diagnosis.traces.length;
+  const figures = figuresInView(diagnosis.reports[reportIndex]?.number);
+  const quick = useAnswer(() => client.call("examine", figures), [JSON.stringify(figures)]);
   // The rest is asked for late, so that the first picture does not wait behind it.
   const full = useAnswer(
-    () => (mayLackParts(diagnosis.traces) ? client.whenIdle().then(() => client.call("diagnosis")) : null),
-    [],
+    () =>
+      quick && mayLackParts(quick.traces)
+        ? client
+            .whenIdle()
+            .then(() => client.call("diagnosis"))
+            .then((whole) => ({ quick, whole }))
+        : null,
+    [quick],
   );
-  const { traces, reports, main, remark, passedOver } = full ?? diagnosis;
+  const examination = full?.quick === quick ? full.whole : (quick ?? diagnosis);
+  const { traces, reports, remark, passedOver, refusal } = examination;
   const remarks = present([remark, ...passedOverTexts(passedOver)]);
-  const { files } = diagnosis;
-  const inFile = (input: number): string | false => source.files.length > 1 && files[input];
-  const names = [
-    ...traces.map(({ allocator, input }) => [allocator, inFile(input)]),
-    ...reports.map((report) => [
-      report.allocator ?? "Not named",
-      inFile(report.input),
-      report.line !== null && `line ${report.line}`,
-      repeatsText(report),
-    ]),
-  ].map((parts) => present(parts).join(", "));
-  const first =
-    main && "report" in main
-      ? traces.length + reports.findIndex(({ number }) => number === main.report)
-      : (main?.trace ?? 0);
-  const index =
-    view.value.item !== undefined && view.value.item in names ? Number(view.value.item) || 0 : first;
-  const given = source.given ?? {};
+  const pick = (picked: string): void =>
+    navigate(
+      { item: picked, of: figures?.number ?? null },
+      { ...learningPart(), ...only(KEPT_ACROSS_ITEMS) },
+    );
   return (
     <>
+      <InputList source={source} />
       <p class="source">
-        <b>{source.name}</b>
         {names.length <= 1 ? (
-          <span class="note">{names[0]}</span>
+          <span class="note">{(traces[0] ?? reports[0])?.allocator}</span>
         ) : (
           <select
             aria-label={present([traces.length > 0 && "Allocator", reports.length > 0 && "Report"]).join(
               " or ",
             )}
             value={index}
-            onChange={(event) =>
-              navigate({ item: event.currentTarget.value }, { ...learningPart(), ...only(KEPT_ACROSS_ITEMS) })
-            }
+            onChange={(event) => pick(event.currentTarget.value)}
           >
             {names.map((name, at) => (
               <option key={at} value={at}>
-                {name}
+                {name || `Item ${at + 1}`}
               </option>
             ))}
           </select>
@@ -65,30 +66,41 @@ export function Opened({ client, source, diagnosis }: Open): JSX.Element {
       </p>
       {remarks.length > 0 && (
         <section class="card verdict" aria-label="Remark">
-          <p>{remarks.join(" ")}</p>
+          <p>
+            <Prose text={remarks.join(" ")} />
+          </p>
         </section>
       )}
-      {index < traces.length ? (
-        <TraceView
-          key={index}
-          client={client}
-          source={source}
-          index={index}
-          traces={traces}
-          files={files}
-          choices={choicesIn(given)}
-        />
-      ) : (
-        main && (
-          <ReportView
-            key={index}
-            client={client}
-            index={index - traces.length}
-            finding={reports[index - traces.length]}
-            given={given}
-          />
-        )
-      )}
+      {index < traces.length
+        ? quick && (
+            <TraceView
+              key={`${index} ${JSON.stringify(quick.figures)}`}
+              client={client}
+              handle={{ source, figures: quick.figures, index }}
+              traces={traces}
+              files={diagnosis.files}
+            />
+          )
+        : reportIndex in reports && (
+            <ReportView
+              key={index}
+              client={client}
+              index={reportIndex}
+              untouched={diagnosis.reports[reportIndex]}
+              report={reports[reportIndex]}
+              figures={figures?.number === reports[reportIndex].number ? figures : null}
+              refusal={refusal}
+            />
+          )}
     </>
   );
+}
+
+/** A link that does not say whose figures they are means the report that it shows. */
+function figuresInView(shown: number | undefined): Figures | null {
+  const [request, limit, of] = FIGURE_KEYS.map((key) => countIn(view.value[key], Number.MAX_SAFE_INTEGER, 0));
+  const number = of || shown;
+  return number && (request || limit)
+    ? { number, ...(request > 0 && { request }), ...(limit > 0 && { limit }) }
+    : null;
 }

@@ -1,23 +1,26 @@
 import { batch, computed, signal } from "@preact/signals";
-import { EMBEDDED_ID, type Embedded, type Source } from "../../formats/page-source.js";
-import type { Inspection } from "../../questions/inspect/inspection.js";
-import { learningPart, navigate, type View, view } from "./fragment.js";
+import { EMBEDDED_ID, type Embedded, type SourceFile } from "../../formats/page-source.js";
+import type { Opening } from "../worker/session.js";
+import { FIGURE_KEYS, learningPart, navigate, only, type View, view } from "./fragment.js";
+import { fingerprintOf, inputsOf, NO_INPUTS, type PageSource, withFiles, withoutInput } from "./inputs.js";
+import { itemOf } from "./items.js";
 import { Client, problem, progress, showProblem } from "./worker-client.js";
 
 export const embedded: Embedded = JSON.parse(
   document.getElementById(EMBEDDED_ID)?.textContent || '{"source":null,"examples":[]}',
 );
 
-export type PageSource = Source<Blob | string>;
+/** What the page starts with. */
+const own = embedded.source ? withFiles({ ...embedded.source, files: [] }, embedded.source.files) : NO_INPUTS;
 
 export interface Open {
   id: number;
   client: Client;
   source: PageSource;
-  diagnosis: Inspection & { files: string[] };
+  diagnosis: Opening;
 }
 
-/** What has been dropped on this page, by the `file` key of its views. */
+/** Each list of inputs that this page has had, by the `file` key of its views. */
 const dropped = signal(new Map<string, PageSource>());
 const loaded = signal<Open | null>(null);
 
@@ -27,7 +30,8 @@ export const awaited = signal<View | null>(null);
 /** The view names its source, so no figure of one file is ever shown on another. */
 export const wanted = computed((): PageSource | null => {
   const { file, example } = view.value;
-  return dropped.value.get(file ?? "") ?? embedded.examples[Number(example)] ?? embedded.source;
+  const source = dropped.value.get(file ?? "") ?? embedded.examples[Number(example)] ?? own;
+  return inputsOf(source).length > 0 ? source : null;
 });
 
 export const current = computed(() => (loaded.value?.source === wanted.value ? loaded.value : null));
@@ -51,19 +55,48 @@ export function followView(): void {
   });
 }
 
-/** Opens what the user gave. `viewFor` may choose what to show first. */
-export async function openDropped(
-  source: Source<Blob>,
-  viewFor: (diagnosis: Inspection) => View = () => ({}),
-): Promise<void> {
-  const file = await fingerprintOf(source.files.map(({ bytes }) => bytes)).catch(showProblem);
-  if (file === undefined) return;
-  await open(source, (diagnosis) => {
-    const linked = awaited.peek();
-    const isAwaited = linked !== null && (linked.file ?? file) === file;
-    if (isAwaited) awaited.value = null;
+/** The user's inputs so far. An example is none of them. */
+export function inputsSoFar(): PageSource {
+  return dropped.peek().get(view.peek().file ?? "") ?? own;
+}
+
+let lastChange = Promise.resolve();
+
+/** Changes take turns, so that a paste loses nothing to a large file that is still being read. */
+function inTurn(change: () => Promise<void>): void {
+  lastChange = lastChange.then(change).catch(showProblem);
+}
+
+/** Adds inputs to those so far, and shows what the new ones tell. If they cannot be read, nothing changes. */
+export function addInputs(filesFor: (earlier: string[]) => SourceFile<Blob>[]): void {
+  inTurn(async () => {
+    const before = inputsSoFar();
+    const files = filesFor(inputsOf(before)).map((file) => ({ ...file, isAdded: true }));
+    const [linked, alone] = [awaited.peek(), withFiles(own, files)];
+    const source = linked?.file === (await fingerprintOf(alone, own)) ? alone : withFiles(before, files);
+    const file = await fingerprintOf(source, own);
+    const kept = before === wanted.peek() && view.peek().of !== undefined ? only(FIGURE_KEYS) : {};
+    await open(source, files.length, (diagnosis) => {
+      const isAwaited = linked !== null && (linked.file ?? file) === file;
+      if (isAwaited) awaited.value = null;
+      const item = itemOf(diagnosis, diagnosis.newest);
+      const isUsual = item === null || item === itemOf(diagnosis, diagnosis.main);
+      show(file, source, isAwaited ? linked : { ...kept, ...(!isUsual && { item: String(item) }) });
+    });
+  });
+}
+
+export function removeInput(input: string): void {
+  inTurn(async () => {
+    const source = withoutInput(inputsSoFar(), input);
+    show(await fingerprintOf(source, own), source, {});
+  });
+}
+
+function show(file: string, source: PageSource, shown: View): void {
+  batch(() => {
     dropped.value = new Map(dropped.peek()).set(file, source);
-    navigate({ file, tab: null }, { ...(isAwaited ? linked : viewFor(diagnosis)), ...learningPart() });
+    navigate({ file: file === "0" ? null : file, tab: null }, { ...shown, ...learningPart() });
   });
 }
 
@@ -73,14 +106,19 @@ function stopReading(): void {
 }
 
 /** A source gets a worker of its own, so a bad file leaves what was open untouched. */
-async function open(source: PageSource, onOpened?: (diagnosis: Inspection) => void): Promise<void> {
+async function open(
+  source: PageSource,
+  newFiles = 0,
+  onOpened?: (diagnosis: Opening) => void,
+): Promise<void> {
   stopReading();
   const client = new Client();
   reading = client;
   problem.value = null;
   progress.value = { label: "Reading", share: null };
   try {
-    const diagnosis = await client.call("open", source);
+    const diagnosis = await Promise.race([client.call("open", source, newFiles), client.closed]);
+    if (!diagnosis) return;
     reading = null;
     loaded.peek()?.client.close();
     batch(() => {
@@ -91,20 +129,4 @@ async function open(source: PageSource, onOpened?: (diagnosis: Inspection) => vo
     stopReading();
     showProblem(error);
   }
-}
-
-const SAMPLE_BYTES = 2 ** 16;
-
-/** The same for the same contents, whatever the files' names and order. It reads only the two ends of each. */
-async function fingerprintOf(files: Blob[]): Promise<string> {
-  let sum = 0;
-  for (const file of files) {
-    const ends = new Blob([file.slice(0, SAMPLE_BYTES), file.slice(-SAMPLE_BYTES)]);
-    sum +=
-      new Uint8Array(await ends.arrayBuffer()).reduce(
-        (hash, byte) => Math.imul(hash ^ byte, 0x01000193),
-        file.size,
-      ) >>> 0;
-  }
-  return sum.toString(36);
 }

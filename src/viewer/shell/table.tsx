@@ -74,8 +74,16 @@ export function holderCells(holder: Holder): ComponentChildren[] {
   return [cell, formatCount(chunks), formatBytes(bytes)];
 }
 
-export function HolderTable({ title, holders }: { title: string; holders: readonly Holder[] }): JSX.Element {
-  return <Table label={title} head={[title, "Chunks", "Held"]} rows={holders.map(holderCells)} />;
+export function HolderTable({
+  title,
+  amount = "Held",
+  holders,
+}: {
+  title: string;
+  amount?: string;
+  holders: readonly Holder[];
+}): JSX.Element {
+  return <Table label={title} head={[title, "Chunks", amount]} rows={holders.map(holderCells)} />;
 }
 
 /** What a program's temporary buffer holds, by line. */

@@ -207,6 +207,15 @@ function TextField(props: {
   );
 }
 
+/** A sentence of the analysis, which puts names between backticks. */
+export function Prose({ text }: { text: string }): JSX.Element {
+  return (
+    <>
+      {text.split(/`([^`]{1,500})`/).map((part, at) => (at % 2 === 0 ? part : <code key={at}>{part}</code>))}
+    </>
+  );
+}
+
 export function Swatch({
   colour,
   kind,

@@ -16,6 +16,9 @@ export class Client {
   private readonly waiting = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   private nextId = 0;
   private isClosed = false;
+  private onClosed = (): void => {};
+  /** A call that is under way when the worker is closed never ends. */
+  readonly closed = new Promise<void>((resolve) => (this.onClosed = resolve));
 
   constructor() {
     this.worker.onmessage = ({ data }: MessageEvent<Reply>) => {
@@ -48,6 +51,7 @@ export class Client {
   close(): void {
     this.isClosed = true;
     this.worker.terminate();
+    this.onClosed();
     if (this.waiting.size > 0) progress.value = null;
   }
 }

@@ -8,7 +8,7 @@ import type { Change } from "../../questions/diff/moments.js";
 import { changeLists } from "../../questions/diff/traces.js";
 import type { TraceReport } from "../../questions/inspect/diagnosis.js";
 import { Table } from "../shell/table.js";
-import { Facts } from "../shell/widgets.js";
+import { Facts, Prose } from "../shell/widgets.js";
 import { type Client, useAnswer } from "../shell/worker-client.js";
 import { Notes } from "./verdict-card.js";
 
@@ -25,29 +25,37 @@ interface CompareProps {
 export function CompareCard({ client, index, traces, files }: CompareProps): JSX.Element | null {
   const runs = [...traces.keys()].filter((at) => traces[at].allocator === traces[index].allocator);
   const others = runs.filter((at) => at !== index);
-  const [earlier, setEarlier] = useState(others[0]);
+  const [other, setOther] = useState(others.findLast((at) => at < index) ?? others[0]);
+  const [earlier, later] = [Math.min(other, index), Math.max(other, index)];
+  const fileOf = (at: number): string => files[traces[at].input];
   const difference = useAnswer(
-    () => (others.length > 0 ? client.call("compare", earlier, index) : null),
-    [earlier],
+    () => (others.length > 0 ? client.call("compare", earlier, later) : null),
+    [other],
   );
   if (!difference) return null;
   return (
     <section class="card" aria-label="Comparison">
       <header>
-        <h2>What changed</h2>
-        <label>
-          Since{" "}
-          <select value={earlier} onChange={(event) => setEarlier(Number(event.currentTarget.value))}>
-            {others.map((at) => (
-              <option key={at} value={at}>
-                {files[traces[at].input]}
-              </option>
-            ))}
-          </select>
-        </label>
+        <h2>
+          What changed from {fileOf(earlier)} to {fileOf(later)}
+        </h2>
+        {others.length > 1 && (
+          <label>
+            Compare with{" "}
+            <select value={other} onChange={(event) => setOther(Number(event.currentTarget.value))}>
+              {others.map((at) => (
+                <option key={at} value={at}>
+                  {fileOf(at)}
+                </option>
+              ))}
+            </select>
+          </label>
+        )}
       </header>
       <p>
-        <b>{difference.headline}.</b>
+        <b>
+          <Prose text={difference.headline} />.
+        </b>
       </p>
       <div class="columns">
         {changeLists(difference).map(({ title, changes }) => (
@@ -55,7 +63,7 @@ export function CompareCard({ client, index, traces, files }: CompareProps): JSX
         ))}
       </div>
       <Notes notes={difference.notes} />
-      <BatchForm client={client} runs={runs.map((at) => ({ index: at, file: files[traces[at].input] }))} />
+      <BatchForm client={client} runs={runs.map((at) => ({ index: at, file: fileOf(at) }))} />
     </section>
   );
 }
@@ -115,7 +123,9 @@ function BatchForm({
       {answer && typeof answer !== "string" && (
         <div role="status">
           <p>
-            <b>{answer.headline}</b>
+            <b>
+              <Prose text={answer.headline} />
+            </b>
           </p>
           <Facts rows={batchFigures(answer)} />
           <Notes notes={[`With ${answer.settingsLine}.`, ...answer.notes]} />

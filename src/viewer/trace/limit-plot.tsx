@@ -5,7 +5,8 @@ import type { Settings } from "../../families/settings.js";
 import type { SettingChoices } from "../../model/family.js";
 import type { FitAdvice } from "../../questions/fit/advice.js";
 import type { Fit } from "../../questions/fit/fit.js";
-import type { PageSource } from "../shell/opening.js";
+import type { Figures } from "../../questions/run/run.js";
+import type { PageSource } from "../shell/inputs.js";
 import { Swatch } from "../shell/widgets.js";
 import { Client, showProblem } from "../shell/worker-client.js";
 import { Notes, RecipeDetails } from "./verdict-card.js";
@@ -16,12 +17,13 @@ const SEARCHED_UNASKED = 30_000;
 /** A trace of an opened source. */
 export interface TraceHandle {
   source: PageSource;
+  figures: Figures | null;
   index: number;
-  events: number;
 }
 
 interface LimitsProps {
   trace: TraceHandle;
+  events: number;
   choices: SettingChoices;
   limit: number;
   onPick(changes: Partial<Settings>): void;
@@ -29,7 +31,8 @@ interface LimitsProps {
 
 /** The answer of `fit`. The search has a worker of its own, so that it holds nothing up and can be cancelled. */
 export function LimitSearch({
-  trace: { source, index, events },
+  trace: { source, figures, index },
+  events,
   choices,
   limit,
   onPick,
@@ -45,6 +48,7 @@ export function LimitSearch({
     let isCurrent = true;
     const search = async (): Promise<void> => {
       await own.call("open", source);
+      await own.call("examine", figures);
       const found = await own.call("limits", index, choices);
       if (isCurrent) setAnswer({ fit: found, question });
     };
@@ -68,11 +72,8 @@ export function LimitSearch({
         <div aria-busy={isStale}>
           <LimitPlot fit={fit} limit={limit} onPick={onPick} />
           <p>{isStale ? "These limits are for the earlier settings." : fit.headline.replace(/\.?$/, ".")}</p>
-          {fit.recommendation ? (
-            <RecipeDetails recipe={fit.recommendation} />
-          ) : (
-            <Notes notes={fit.notes.slice(0, 1)} />
-          )}
+          {fit.recommendation && <RecipeDetails recipe={fit.recommendation} />}
+          <Notes notes={fit.cautions} />
         </div>
       )}
     </>
@@ -142,7 +143,10 @@ function LimitPlot({
       <ul class="legend">
         <Swatch kind="fails">fails</Swatch>
         <Swatch kind="fits">fits</Swatch>
-        <Swatch kind="edge">the limit above</Swatch>
+        <Swatch kind="edge">the what-if's limit</Swatch>
+        {fit.traces.length > 1 && (
+          <li class="note">A limit fails if it does on any of the {fit.traces.length} GPUs.</li>
+        )}
         <li class="note">The plot starts at the lower bound, below which nothing can fit.</li>
       </ul>
     </>

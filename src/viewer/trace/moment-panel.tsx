@@ -157,7 +157,7 @@ const ORDERS = {
   bytes: (a: Holder, b: Holder) => b.bytes - a.bytes,
 };
 
-function Holders({ moment: { holders, holderCount, countsDemand } }: { moment: MomentView }): JSX.Element {
+function Holders({ moment: { holders, holderCount } }: { moment: MomentView }): JSX.Element {
   const [sort, setSort] = useState<{ by: keyof typeof ORDERS; isReversed: boolean }>({
     by: "bytes",
     isReversed: false,
@@ -177,9 +177,7 @@ function Holders({ moment: { holders, holderCount, countsDemand } }: { moment: M
   };
   return (
     <section>
-      <h3>
-        Holders{countsDemand && " at the peak of demand"}, by {byOp ? "op" : "size"}
-      </h3>
+      <h3>Holders, by {byOp ? "op" : "size"}</h3>
       <Table
         label="Holders"
         head={[heading("name", byOp ? "Op" : "Each"), heading("chunks", "Chunks"), heading("bytes", "Held")]}

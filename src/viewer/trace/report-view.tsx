@@ -1,10 +1,9 @@
 import type { JSX } from "preact";
-import { messageOf } from "../../base/errors.js";
 import { familyOf } from "../../families/families.js";
-import type { Report } from "../../questions/inspect/report.js";
+import type { Place, Report } from "../../questions/inspect/report.js";
 import { answerOfReport } from "../../questions/inspect/wording/answer.js";
-import type { Given } from "../../questions/run/evidence.js";
-import { countIn, setView, view } from "../shell/fragment.js";
+import type { Figures } from "../../questions/run/run.js";
+import { setView } from "../shell/fragment.js";
 import { download, SizeField } from "../shell/widgets.js";
 import { type Client, showProblem, useAnswer } from "../shell/worker-client.js";
 import type { MomentView } from "../worker/moment-view.js";
@@ -14,55 +13,56 @@ import { VerdictCard } from "./verdict-card.js";
 interface ReportViewProps {
   client: Client;
   index: number;
-  finding: Report;
-  given: Given;
+  /** The report without the figures that were typed for it, and with them. */
+  untouched: Report;
+  report: Report & Place;
+  figures: Figures | null;
+  refusal: string | null;
 }
 
+const FIELDS = [
+  ["request", "Failed request", "requestedBytes"],
+  ["limit", "Limit", "limit"],
+] as const;
+
 /** A dump, or one report of a log. */
-export function ReportView({ client, index, finding, given }: ReportViewProps): JSX.Element {
-  const [request, limit] = (["request", "limit"] as const).map(
-    (key) => countIn(view.value[key], Number.MAX_SAFE_INTEGER, 0) || undefined,
-  );
+export function ReportView({
+  client,
+  index,
+  untouched,
+  report,
+  figures,
+  refusal,
+}: ReportViewProps): JSX.Element {
   const takesFigures =
-    familyOf(finding).canSuppose && (finding.source === "dump" || finding.verdict === "unknown");
-  const typed =
-    takesFigures && (request ?? limit)
-      ? { request: request ?? given.request, limit: limit ?? given.limit }
-      : null;
-  const answer = useAnswer(
-    () =>
-      client.call("report", index, typed).then(
-        (moment) => ({ moment, refusal: null }),
-        async (error) => ({
-          moment: await client.call("report", index, typed && { request: typed.request }),
-          refusal: messageOf(error),
-        }),
-      ),
-    [request, limit],
-  );
-  const report = typed && answer ? answer.moment.report : finding;
+    familyOf(report).canSuppose && (report.source === "dump" || untouched.verdict === "unknown");
+  const moment = useAnswer(() => client.call("report", index), [report]);
+  const type = (key: "request" | "limit", bytes: number | null): void =>
+    setView({
+      request: figures?.request ?? null,
+      limit: figures?.limit ?? null,
+      of: report.number,
+      [key]: bytes,
+    });
   return (
     <>
       <VerdictCard answer={answerOfReport(report)} report={report}>
         {takesFigures && (
           <div class="controls">
-            <SizeField
-              label="Failed request"
-              value={request ?? given.request}
-              onChange={(bytes) => setView({ request: bytes })}
-              onClear={() => setView({ request: null })}
-            />
-            <SizeField
-              label="Limit"
-              value={limit ?? given.limit}
-              onChange={(bytes) => setView({ limit: bytes })}
-              onClear={() => setView({ limit: null })}
-            />
-            {answer?.refusal && <small role="alert">Not used: {answer.refusal}.</small>}
+            {FIELDS.map(([key, label, known]) => (
+              <SizeField
+                key={key}
+                label={label}
+                value={figures?.[key] ?? untouched[known] ?? undefined}
+                onChange={(bytes) => type(key, bytes)}
+                onClear={() => type(key, null)}
+              />
+            ))}
+            {figures && refusal && <small role="alert">Not used: {refusal}.</small>}
           </div>
         )}
       </VerdictCard>
-      {answer && <ReportedPool client={client} index={index} moment={answer.moment} />}
+      {moment && <ReportedPool client={client} index={index} moment={moment} />}
     </>
   );
 }

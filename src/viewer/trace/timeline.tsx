@@ -6,7 +6,7 @@ import { Action, Choice } from "../shell/widgets.js";
 import type { Client } from "../shell/worker-client.js";
 import { COLOUR_MODES } from "../worker/colouring.js";
 import type { RunPicture } from "../worker/run-picture.js";
-import type { Addresses, RunName } from "../worker/session.js";
+import type { Addresses, RunName, RunOutcome } from "../worker/session.js";
 import { Charts, ceilingOf } from "./charts.js";
 import { showing } from "./selection.js";
 import { panned, spanOfText, spanText, zoomed } from "./spans.js";
@@ -14,6 +14,7 @@ import { panned, spanOfText, spanText, zoomed } from "./spans.js";
 interface TimelineProps {
   client: Client;
   runs: [RunName, RunPicture][];
+  outcomes: Record<RunName, RunOutcome | null>;
   active: RunName;
   at: number;
   peakDemandAt: number;
@@ -25,7 +26,15 @@ const TITLES = { original: "Original", whatIf: "What if" };
 const ZOOM_STEP = 2;
 
 /** The charts of one run or two, and the controls that move through them. */
-export function Timeline({ client, runs, active, at, peakDemandAt, addresses }: TimelineProps): JSX.Element {
+export function Timeline({
+  client,
+  runs,
+  outcomes,
+  active,
+  at,
+  peakDemandAt,
+  addresses,
+}: TimelineProps): JSX.Element {
   const run = new Map(runs).get(active) ?? runs[0][1];
   const totals = { time: run.events + 1, space: Math.max(256, ...runs.map(([, { height }]) => height)) };
   const time = spanOfText(view.value.time, "time", totals.time, [runs[0][1].busyFrom, totals.time]);
@@ -151,11 +160,13 @@ export function Timeline({ client, runs, active, at, peakDemandAt, addresses }: 
               {runs.length > 1 && (
                 <>
                   <h3>
-                    {TITLES[name]}:{" "}
-                    {own.failuresAt.length === 0 ? "fits" : plural(own.failuresAt.length, "failure")}, peak in
-                    use {formatBytes(own.curves.inUse[own.peakAt])}
+                    {TITLES[name]}
+                    {outcomes[name] && `: ${outcomes[name].headline}`}
                   </h3>
-                  <p class="note">{own.settingsLine}</p>
+                  <p class="note">
+                    {own.failuresAt.length > 0 && `${plural(own.failuresAt.length, "failure")}. `}
+                    Peak in use {formatBytes(own.curves.inUse[own.peakAt])}, with {own.settingsLine}
+                  </p>
                 </>
               )}
               <Charts

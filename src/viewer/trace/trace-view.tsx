@@ -1,13 +1,11 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { capitalized, formatAddress, plural } from "../../base/units.js";
-import { familyOf, reconciledChanges } from "../../families/families.js";
-import type { SettingChoices } from "../../model/family.js";
+import { familyOf } from "../../families/families.js";
 import type { TraceReport } from "../../questions/inspect/diagnosis.js";
 import { answerOfTrace } from "../../questions/inspect/wording/answer.js";
 import { StepTeller } from "../learn/step-teller.js";
 import { countIn, setView, view } from "../shell/fragment.js";
-import type { PageSource } from "../shell/opening.js";
 import { settingsOfText, settingsText } from "../shell/settings-text.js";
 import { Action, bytesOrNull, download, Facts } from "../shell/widgets.js";
 import { type Client, showProblem, useAnswer } from "../shell/worker-client.js";
@@ -15,6 +13,7 @@ import type { RunPicture } from "../worker/run-picture.js";
 import type { Addresses, RunName } from "../worker/session.js";
 import { CompareCard } from "./compare-card.js";
 import { DemandCard } from "./demand-card.js";
+import type { TraceHandle } from "./limit-plot.js";
 import { MomentPanel } from "./moment-panel.js";
 import { Timeline } from "./timeline.js";
 import { VerdictCard } from "./verdict-card.js";
@@ -22,21 +21,13 @@ import { WhatIf } from "./what-if.js";
 
 interface TraceViewProps {
   client: Client;
-  source: PageSource;
-  index: number;
+  handle: TraceHandle;
   traces: TraceReport[];
   files: string[];
-  choices: SettingChoices;
 }
 
-export function TraceView({
-  client,
-  source,
-  index,
-  traces,
-  files,
-  choices,
-}: TraceViewProps): JSX.Element | null {
+export function TraceView({ client, handle, traces, files }: TraceViewProps): JSX.Element | null {
+  const { index } = handle;
   const finding = traces[index];
   const hasAddresses = useAnswer(() => client.call("chooseTrace", index), [index]);
   const isReady = hasAddresses !== null;
@@ -45,18 +36,21 @@ export function TraceView({
     (hasAddresses && (["recorded", "simulated"] as const).find((kind) => kind === view.value.addresses)) ||
     usual;
   const original = useAnswer(
-    () => (isReady ? client.call("run", "original", choices, addresses) : null),
+    () => (isReady ? client.call("run", "original", {}, addresses) : null),
     [isReady, addresses],
   );
   const changes = view.value.whatif === undefined ? null : settingsOfText(view.value.whatif);
-  const whatIf = useAnswer(() => {
-    if (!isReady || !changes) return null;
-    const changed = {
-      ...choices,
-      ...reconciledChanges(finding, finding.settings, { ...choices, ...changes }),
-    };
-    return Promise.all([client.call("run", "whatIf", changed, "simulated"), client.call("outcome", changed)]);
-  }, [isReady, view.value.whatif]);
+  const whatIf = useAnswer(
+    () =>
+      isReady && changes
+        ? Promise.all([client.call("run", "whatIf", changes, "simulated"), client.call("outcome", "whatIf")])
+        : null,
+    [isReady, view.value.whatif],
+  );
+  const before = useAnswer(
+    () => (original && changes ? client.call("outcome", "original") : null),
+    [original, changes !== null],
+  );
   if (!original) return null;
 
   const runs: [RunName, RunPicture][] = [["original", original]];
@@ -75,6 +69,7 @@ export function TraceView({
       <Timeline
         client={client}
         runs={runs}
+        outcomes={{ original: before, whatIf: whatIf?.[1] ?? null }}
         active={active}
         at={at}
         peakDemandAt={peakDemandEvent}
@@ -86,15 +81,15 @@ export function TraceView({
         </section>
       ) : (
         <WhatIf
-          trace={{ source, index, events: run.events }}
-          choices={choices}
+          trace={handle}
+          events={run.events}
           isChanged={changes !== null}
           form={familyOf(finding).whatIf(finding.settings, changes ?? {})}
           outcome={changes && (whatIf?.[1] ?? null)}
           onChange={(next) => setView({ whatif: next && settingsText(next), run: next && "whatIf" })}
         />
       )}
-      <Moment client={client} name={active} run={run} at={at} isPeakOfDemand={at === peakDemandEvent} />
+      <Moment client={client} name={active} run={run} at={at} />
       <DemandCard finding={finding} />
       <CompareCard client={client} index={index} traces={traces} files={files} />
     </>
@@ -106,19 +101,19 @@ interface MomentProps {
   name: RunName;
   run: RunPicture;
   at: number;
-  isPeakOfDemand: boolean;
 }
 
-function Moment({ client, name, run, at, isPeakOfDemand }: MomentProps): JSX.Element | null {
-  const moment = useAnswer(
-    async () => ({ at, ...(await client.call("moment", name, at, isPeakOfDemand)) }),
-    [run, at],
-  );
+function Moment({ client, name, run, at }: MomentProps): JSX.Element | null {
   const [isExplaining, setExplaining] = useState(false);
-  const step = useAnswer(
-    () => (isExplaining && at > 0 && run.isSimulated ? client.call("explain", name, at - 1) : null),
-    [run, at, isExplaining],
-  );
+  // One answer holds all that the card shows, so no part of it can be of another run or moment.
+  const moment = useAnswer(async () => {
+    const isTold = isExplaining && at > 0 && run.isSimulated && run.canBeTold;
+    const [shown, step] = await Promise.all([
+      client.call("moment", name, at),
+      isTold ? client.call("explain", name, at - 1) : null,
+    ]);
+    return { ...shown, at, name, step, isRescue: run.rescuesAt.includes(at) };
+  }, [run, at, isExplaining]);
   // A zoom redraws the page, and should not rebuild these tables.
   const panel = useMemo(() => moment && <MomentPanel client={client} moment={moment} />, [moment]);
   if (!moment) return null;
@@ -128,7 +123,7 @@ function Moment({ client, name, run, at, isPeakOfDemand }: MomentProps): JSX.Ele
     <section class="card" aria-label="Moment" data-at={moment.at}>
       <header>
         <h2>
-          {name === "whatIf" ? "What if: after" : "After"} {plural(moment.at, "event")}
+          {moment.name === "whatIf" ? "What if: after" : "After"} {plural(moment.at, "event")}
         </h2>
         {run.isSimulated ? (
           <div class="controls">
@@ -150,13 +145,13 @@ function Moment({ client, name, run, at, isPeakOfDemand }: MomentProps): JSX.Ele
         )}
       </header>
       {moment.report && <p class="failed">A request has just failed. {moment.report.headline}.</p>}
-      {run.rescuesAt.includes(at) && (
+      {moment.isRescue && (
         <p>
           The request that failed in the recording has just been served. It is not drawn: the rest of the
           trace never held it, so it was freed at once.
         </p>
       )}
-      {step && <StepTeller key={step.event} step={step} where={formatAddress} />}
+      {moment.step && <StepTeller step={moment.step} where={formatAddress} />}
       <Facts
         rows={[
           [capitalized(moment.terms.inUse), bytesOrNull(moment.bytesInUse)],

@@ -10,7 +10,7 @@ import type { Report } from "../../questions/inspect/report.js";
 import type { Answer } from "../../questions/inspect/wording/answer.js";
 import { figureText } from "../../questions/inspect/wording/report.js";
 import { HolderTable } from "../shell/table.js";
-import { bytesOrNull, Facts } from "../shell/widgets.js";
+import { bytesOrNull, Facts, Prose } from "../shell/widgets.js";
 
 const HOLDERS_SHOWN = 5;
 const TONES = { fits: "good", fails: "bad", unknown: "" };
@@ -44,10 +44,16 @@ export function VerdictCard({ answer, report, trace, fidelity, children }: Verdi
       <div>
         <section aria-label={trace?.leaks.length ? "Leak" : undefined}>
           <h2>{answer.headline}</h2>
-          <p>{answer.explanation}</p>
+          <p>
+            <Prose text={answer.explanation} />
+          </p>
         </section>
         {children}
-        {obstacle && <p>{obstacle}</p>}
+        {obstacle && (
+          <p>
+            <Prose text={obstacle} />
+          </p>
+        )}
         {fixes.map((fix, at) => (
           <RecipeDetails key={fix.title} recipe={fix} isOpen={at === 0} />
         ))}
@@ -100,7 +106,11 @@ function traceFacts(trace: TraceReport): [string, string | null][] {
 }
 
 export function Notes({ notes }: { notes: string[] }): JSX.Element | null {
-  return notes.length === 0 ? null : <p class="note">{notes.join(" ")}</p>;
+  return notes.length === 0 ? null : (
+    <p class="note">
+      <Prose text={notes.join(" ")} />
+    </p>
+  );
 }
 
 function Tips({ title, tips }: { title: string; tips: Tip[] }): JSX.Element | null {
@@ -109,7 +119,9 @@ function Tips({ title, tips }: { title: string; tips: Tip[] }): JSX.Element | nu
       <h3>{title}</h3>
       <ul>
         {tips.map(({ text }) => (
-          <li key={text}>{text}</li>
+          <li key={text}>
+            <Prose text={text} />
+          </li>
         ))}
       </ul>
     </div>

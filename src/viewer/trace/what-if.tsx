@@ -1,23 +1,22 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { SETTINGS, type Settings } from "../../families/settings.js";
-import type { SettingChoices, WhatIfForm } from "../../model/family.js";
-import type { Outcome } from "../../questions/inspect/outcome.js";
-import { SettingField } from "../shell/widgets.js";
+import type { WhatIfForm } from "../../model/family.js";
+import { Prose, SettingField } from "../shell/widgets.js";
+import type { RunOutcome } from "../worker/session.js";
 import { LimitSearch, type TraceHandle } from "./limit-plot.js";
 
 interface WhatIfProps {
   trace: TraceHandle;
-  /** What the page was opened with. */
-  choices: SettingChoices;
+  events: number;
   form: WhatIfForm;
   isChanged: boolean;
   /** What comes of the user's changes. */
-  outcome: Outcome | null;
+  outcome: RunOutcome | null;
   onChange(changes: Partial<Settings> | null): void;
 }
 
-export function WhatIf({ trace, choices, form, isChanged, outcome, onChange }: WhatIfProps): JSX.Element {
+export function WhatIf({ trace, events, form, isChanged, outcome, onChange }: WhatIfProps): JSX.Element {
   // Text that was typed and refused must go whenever the settings are replaced as a whole.
   const [replacements, setReplacements] = useState(0);
   const replace = (more: Partial<Settings> | null): void => {
@@ -45,12 +44,13 @@ export function WhatIf({ trace, choices, form, isChanged, outcome, onChange }: W
       </header>
       {outcome && (
         <p role="status" class={outcome.state === "fails" ? "failed" : ""}>
-          <b>{outcome.headline}.</b> {outcome.explanation}
+          <b>{outcome.headline}.</b> <Prose text={outcome.explanation} /> <b>{outcome.cautions.join(" ")}</b>
         </p>
       )}
       <LimitSearch
         trace={trace}
-        choices={{ ...choices, ...form.searchChoices }}
+        events={events}
+        choices={form.searchChoices}
         limit={form.settings.limit}
         onPick={replace}
       />

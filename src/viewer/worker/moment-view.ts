@@ -27,21 +27,15 @@ export interface MomentView {
   bins: readonly BinTotals[] | null;
   countsFreeChunks: boolean;
   holders: Holder[];
-  /** Whether those count rounded requests, as at the peak of demand, and not whole chunks. */
-  countsDemand: boolean;
   holderCount: number;
   /** At a failure, and for every dump and report. */
   report: Report | null;
 }
 
-export function momentView(
-  snapshot: Snapshot,
-  report: Report | null,
-  demand: Holder[] | null = null,
-): MomentView {
+export function momentView(snapshot: Snapshot, report: Report | null): MomentView {
   const chunks = snapshot.chunks ?? [];
   const inTheWay = report ? addressesInTheWay(report) : new Set<number>();
-  const all = demand ?? holdersOf(snapshot);
+  const all = holdersOf(snapshot);
   const { terms, hasBins } = familyOf(snapshot);
   const pendingBytes = sumOf(chunks, ({ isPending, size }) => (isPending ? size : 0));
   const isListed = snapshot.complete || snapshot.source !== "log";
@@ -56,7 +50,6 @@ export function momentView(
     bins: hasBins && isListed ? binTotals(chunks) : (snapshot.statedBins ?? null),
     countsFreeChunks: snapshot.complete || snapshot.statedBins !== undefined,
     holders: all.slice(0, HOLDERS_SENT),
-    countsDemand: demand !== null,
     holderCount: all.length,
     report,
   };

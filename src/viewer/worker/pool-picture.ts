@@ -83,7 +83,7 @@ function pictureOf(
     if (below?.isExpandable && chunk.isExpandable && endOf(below) < chunk.address)
       add(-1, chunk.address - endOf(below), Infinity, CHUNK_KIND.hole);
     else if (below && chunk.startsRegion) regionOffsets.push(offset[index.length]);
-    add(at, chunk.size, chunk.requestedSize ?? chunk.size, kindOf(chunk, inTheWay));
+    add(at, chunk.size, (chunk.inUse ? chunk.requestedSize : null) ?? chunk.size, kindOf(chunk, inTheWay));
     below = chunk;
   }
   return { index, offset, requested, kind, regionOffsets };

@@ -1,28 +1,28 @@
 import { groupBy } from "../../base/arrays.js";
 import { located } from "../../base/errors.js";
-import { openInput } from "../../formats/byte-stream.js";
 import { type Folder, isRecordingFolder, readFolder } from "../../formats/folder.js";
-import { log } from "../../formats/log/log.js";
 import { unpackContents } from "../../formats/packed-contents.js";
 import { checkPageLength, type Source, type SourceFile } from "../../formats/page-source.js";
-import { formatOf, readContents } from "../../formats/read.js";
+import { readContents } from "../../formats/read.js";
 import { gather, type NamedInput, named } from "../../library/input.js";
 import { inMemory } from "../../model/edit.js";
 import type { Evidence } from "../../questions/run/evidence.js";
 import { workload } from "../../workloads/workloads.js";
 
+/** Also gives the first of the inputs that come from the last `newFiles` files, which must bring something readable. */
 export async function readSource(
   source: Source<Blob | string>,
   onProgress: (share: number) => void,
-): Promise<Evidence> {
-  const allFiles = await withPastedLogsJoined(source.files);
+  newFiles = 0,
+): Promise<{ evidence: Evidence; firstNew: number }> {
   const choices: string[] = [];
   const inputOf = (name: string, read: NamedInput["read"]): NamedInput => ({
     name,
     read: async (options) => {
       const contents = await read(options);
       choices.push(...(contents.choices ?? []));
-      return { ...contents, traces: contents.traces.map(checkPageLength) };
+      const remark = contents.remark && (inputs.length > 1 ? `${name}: ` : "") + contents.remark;
+      return { ...contents, remark, traces: contents.traces.map(checkPageLength) };
     },
   });
   const readFile = <T>(
@@ -41,7 +41,8 @@ export async function readSource(
       ),
     );
 
-  const inputs = [...groupBy(allFiles, (file) => file.folder)].flatMap(([name, files]) => {
+  const groupInputs = (files: SourceFile<Blob | string>[]): NamedInput[] => {
+    const name = files[0].folder;
     if (name === undefined) return files.map(fileInput);
     const paths = files.map((file) => file.name.slice(`${name}/`.length));
     if (!isRecordingFolder(paths))
@@ -52,29 +53,21 @@ export async function readSource(
       read: (path, reader) =>
         readFile(files[paths.indexOf(path)], (blob) => reader(piecesOf(blob, onProgress))),
     };
-    return inputOf(name, (options) => readFolder(folder, options));
-  });
-  if (source.workload) {
-    const trace = inMemory(checkPageLength(workload(source.name, source.workload)));
-    inputs.push(named(trace, source.name));
-  }
-  const evidence = await gather(inputs, source.given ?? {});
+    return [inputOf(name, (options) => readFolder(folder, options))];
+  };
+  const made = source.workload
+    ? [named(inMemory(checkPageLength(workload(source.name, source.workload))), source.name)]
+    : [];
+  const inputsOf = (files: SourceFile<Blob | string>[]): NamedInput[] => [
+    ...made,
+    ...[...groupBy(files, (file) => file.folder ?? file).values()].flatMap(groupInputs),
+  ];
+  const inputs = inputsOf(source.files);
+  const firstNew = newFiles > 0 ? inputsOf(source.files.slice(0, -newFiles)).length : 0;
+  const givenFiles = inputsOf(source.files.filter(({ isAdded }) => !isAdded)).length;
+  const evidence = await gather(inputs, source.given ?? {}, { firstNew, givenFiles });
   evidence.remarks.push(...choices);
-  return evidence;
-}
-
-/** An error and its report are often pasted apart, and are one log. A pasted trace or dump is a file of its own. */
-async function withPastedLogsJoined(
-  files: SourceFile<Blob | string>[],
-): Promise<SourceFile<Blob | string>[]> {
-  const logs: typeof files = [];
-  for (const file of files.filter(({ isPasted }) => isPasted)) {
-    const { head } = await openInput((file.bytes as Blob).stream());
-    if (formatOf(head) === log) logs.push(file);
-  }
-  if (logs.length < 2) return files;
-  const whole = { ...logs[0], bytes: new Blob(logs.flatMap(({ bytes }) => [bytes, "\n"])) };
-  return [...files.filter((file) => !logs.includes(file)), whole];
+  return { evidence, firstNew };
 }
 
 async function* piecesOf(blob: Blob, onProgress: (share: number) => void): AsyncGenerator<Uint8Array> {

@@ -45,11 +45,12 @@ export function restoreStart(engine: AlignedEngine, { blocks }: MidRunStart, lay
 
 /** Packs what was live at the start into the fresh pool, for want of its real layout. */
 export function guessStart(engine: Engine, { blocks, unknownBytes }: MidRunStart): FirstState {
-  const place = (bytes: number): Chunk => engine.allocate(bytes, 0, 0, 0);
+  const place = (bytes: number, op = 0): Chunk => engine.allocate(bytes, op, 0, 0);
   const unknown: Chunk[] = [];
   // One huge request would get a region, or padding, that the real ones never had.
   const piece = roundUp(unknownBytes / UNKNOWN_PIECES);
-  for (let left = unknownBytes; left > 0; left -= piece) unknown.push(place(Math.min(piece, left)));
+  for (let left = unknownBytes; left > 0; left -= piece)
+    unknown.push(place(Math.min(piece, left), UNKNOWN_STRETCH_LABEL));
   return { unknown, blocks: blocks.map(({ chunkBytes }) => place(chunkBytes)) };
 }
 

@@ -58,7 +58,7 @@ export class Simulation extends Stepper implements Replayer, AllocatorState {
       : trace.start && !options.device
         ? layoutUnder(trace.start, settings)
         : undefined;
-    const labels = layout ? withUnknownLabel(trace.labels) : trace.labels;
+    const labels = trace.start ? withUnknownLabel(trace.labels) : trace.labels;
     this.start = layout ? "inferred" : trace.start ? "guessed" : "fresh";
     this[ENGINE] = engineFor(settings, labels, {
       name,

@@ -6,9 +6,7 @@ import { formatBytes } from "../../../base/units.js";
 import type { SettingSource, SettingSources, WhatIfForm } from "../../../model/family.js";
 import {
   goesWithoutSaying,
-  namesIn,
   phraseOf,
-  pickSettings,
   SETTING_NAMES,
   SETTINGS,
   type SettingName,
@@ -99,10 +97,11 @@ export function isForced(settings: Settings, name: SettingName): boolean {
 }
 
 export function whatIf(base: Settings, changes: Partial<Settings>): WhatIfForm {
-  const settings = underRules({ ...base, ...changes });
-  const { rules, allowGrowth, garbageCollection, fragmentationFraction } = settings;
   // The page has no control for the grain. A pool that it makes grow does so as JAX's does.
-  const grain = growsAtOneEnd(base) ? base.grain : CUDA_GRAIN;
+  const grain = changes.grain ?? (growsAtOneEnd(base) ? base.grain : CUDA_GRAIN);
+  const wished = { ...base, ...changes, ...(changes.rules === "two-ended" && { allowGrowth: false }) };
+  const settings = givingWay(growsAtOneEnd(wished) ? { ...wished, grain } : wished);
+  const { rules, allowGrowth, garbageCollection, fragmentationFraction } = settings;
   const classic: SettingName[] = allowGrowth ? ["garbageCollection", "regions"] : ["garbageCollection"];
   return {
     settings,
@@ -113,15 +112,11 @@ export function whatIf(base: Settings, changes: Partial<Settings>): WhatIfForm {
       ...(rules === "classic" ? classic : []),
       "fragmentationFraction",
     ],
-    changed(more) {
-      const next = {
-        ...changes,
-        ...(more.rules && { allowGrowth: false, garbageCollection: false }),
-        ...more,
-      };
-      const all = growsAtOneEnd({ ...base, ...next }) ? { ...next, grain } : next;
-      return pickSettings(givingWay({ ...base, ...all }), namesIn(all));
-    },
+    changed: (more) => ({
+      ...changes,
+      ...(more.allowGrowth && changes.rules === "two-ended" && { rules: "classic" }),
+      ...more,
+    }),
     searchChoices: {
       rules,
       garbageCollection,

@@ -10,7 +10,15 @@ import type { TraceFacts } from "../../../model/trace.js";
 import { checkSettings, namesIn, pickSettings, type Settings } from "../../settings.js";
 import { bySource, isSameRun, underRules } from "./reconcile.js";
 import { DEFAULT_SETTINGS } from "./table.js";
-import { fixedSettingsOf, PRESET_NAMES, PRESETS, type TargetName, targetsOf } from "./targets.js";
+import {
+  fixedSettingsOf,
+  lackOf,
+  OFFERED_SETTINGS,
+  PRESET_NAMES,
+  PRESETS,
+  type TargetName,
+  targetsOf,
+} from "./targets.js";
 
 export interface Resolved extends ResolvedSettings {
   /** What the user may be running, likeliest first. */
@@ -54,5 +62,14 @@ export function resolve(trace: TraceFacts, choices: SettingChoices): Resolved {
   const isWhatIf = sources.regions === "flag" || !isSameRun(settings, recorded);
   // An initial size that was only worked out from addresses belongs to the recorded limit, and not to others.
   const searched = sources.initialSize === "assumed" ? { ...settings, initialSize: null } : settings;
-  return { settings, sources, searched, targets, isWhatIf };
+  const asked = OFFERED_SETTINGS.filter((name) => sources[name] === "flag");
+  const lacks = targets.map((target) => lackOf(target, settings, asked));
+  return {
+    settings,
+    sources,
+    searched,
+    targets,
+    isWhatIf,
+    unsettable: lacks.includes(null) ? null : lacks[0],
+  };
 }

@@ -2,7 +2,14 @@ import { checkChoice } from "../../../base/checks.js";
 import { badOption } from "../../../base/errors.js";
 import { GiB, MiB } from "../../../base/units.js";
 import type { Framework, Recorder } from "../../../model/recorder.js";
-import { namesIn, pickSettings, SETTING_NAMES, type SettingName, type Settings } from "../../settings.js";
+import {
+  namesIn,
+  phraseOf,
+  pickSettings,
+  SETTING_NAMES,
+  type SettingName,
+  type Settings,
+} from "../../settings.js";
 import { jaxGpuLines, type LineContext, type Lines, tensorflowGpuLines } from "../wording/gpu-lines.js";
 import { CUDA_GRAIN, DEFAULT_SETTINGS } from "./table.js";
 
@@ -148,4 +155,19 @@ export function fixedSettingsOf(target: TargetName): Partial<Settings> {
     defaults,
     namesIn(defaults).filter((name) => !canChange(target, name)),
   );
+}
+
+/** Whether a target would behave otherwise if it were left alone. The user already has the limit. */
+export function isUnusual(name: SettingName, settings: Settings, target: TargetName): boolean {
+  // A pool that never grows has one region, and nothing to trade it for.
+  if (name === "limit" || (name === "garbageCollection" && !settings.allowGrowth)) return false;
+  return settings[name] !== defaultsOf(target)[name];
+}
+
+/** Says which of some settings a target's users cannot give it; null if they can give it all. */
+export function lackOf(target: TargetName, settings: Settings, names: readonly SettingName[]): string | null {
+  const lacking = names.filter((name) => !canChange(target, name) && isUnusual(name, settings, target));
+  if (lacking.length === 0) return null;
+  const phrases = lacking.map((name) => phraseOf(name, settings)).join(" or ");
+  return `${TARGETS[target].title} has no way to run with ${phrases}.`;
 }

@@ -24,8 +24,9 @@ export function waysToRun(trace: TraceFacts, choices: SettingChoices): Way[] {
   const canChoose = targets.some((target) => canChange(target, "allowGrowth"));
   const isAsked = sources.allowGrowth === "flag" || sources.allowGrowth === "preset";
   const standing = (grows: boolean): Way["standing"] => {
-    if (grows !== allowGrowth) return canChoose || grows ? "open" : "closed";
-    return isAsked ? "asked" : growsAtOneEnd(settings) || !canChoose ? "only" : "open";
+    if (!canChoose) return grows ? "only" : "closed";
+    if (grows !== allowGrowth) return "open";
+    return isAsked ? "asked" : growsAtOneEnd(settings) ? "only" : "open";
   };
   const growing = (name: ModeName, direction: Direction): Way["modes"][number] => ({
     name,
@@ -46,7 +47,7 @@ export function waysToRun(trace: TraceFacts, choices: SettingChoices): Way[] {
       ],
       standing: standing(false),
       phrase: (limit) => (growsAtOneEnd(settings) ? `a fixed pool of ${limit}` : `${limit} preallocated`),
-      note: alwaysGrows && !isAsked ? { text: comparison, isCaution: false } : null,
+      note: alwaysGrows ? { text: comparison, isCaution: isAsked && !allowGrowth } : null,
     },
     {
       name: "growth",
@@ -57,7 +58,7 @@ export function waysToRun(trace: TraceFacts, choices: SettingChoices): Way[] {
       phrase: (limit) =>
         growsAtOneEnd(settings)
           ? `a GPU with ${limit} to spare`
-          : alwaysGrows && !isAsked
+          : alwaysGrows
             ? limit
             : `${limit} with growth`,
       note: hasFineGrain ? { text: FINE_GRAIN, isCaution: true } : null,

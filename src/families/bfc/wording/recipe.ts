@@ -1,18 +1,18 @@
 import { factsOf, type KnownCard } from "../../../model/card.js";
 import type { Recipe, SettingChoices } from "../../../model/family.js";
 import type { TraceFacts } from "../../../model/trace.js";
-import { phraseOf, pickSettings, type SettingName, type Settings } from "../../settings.js";
+import { phraseOf, pickSettings, type Settings } from "../../settings.js";
 import { growsAtOneEnd, underRules } from "../settings/reconcile.js";
 import { resolve } from "../settings/resolve.js";
 import { JAX_DEFAULT_SHARE } from "../settings/table.js";
 import {
   canChange,
-  defaultsOf,
   isHostTarget,
+  isUnusual,
+  lackOf,
   OFFERED_SETTINGS,
   TARGETS,
   type Target,
-  type TargetName,
 } from "../settings/targets.js";
 import { isPlatformPool } from "./gpu-lines.js";
 
@@ -48,13 +48,9 @@ export function recipeFor(trace: TraceFacts, choices: SettingChoices, changes: P
     const needed = OFFERED_SETTINGS.filter(
       (setting) => setting in changes || isUnusual(setting, settings, name),
     );
-    const lacking = needed.filter(
-      (setting) => !canChange(name, setting) && isUnusual(setting, settings, name),
-    );
-    if (lacking.length > 0) {
-      const phrases = lacking.map((setting) => phraseOf(setting, settings)).join(" or ");
-      const standIn = target.host ? " Give a GPU's preset to let this trace stand in for one." : "";
-      recipe.notes.push(`${target.title} has no way to run with ${phrases}.${standIn}`);
+    const lack = lackOf(name, settings, needed);
+    if (lack) {
+      recipe.notes.push(lack);
       continue;
     }
     const wanted = pickSettings(
@@ -77,11 +73,4 @@ export function recipeFor(trace: TraceFacts, choices: SettingChoices, changes: P
       recipe.notes.push(`This also takes ${phraseOf(name, settings)} as given; no line sets that.`);
   }
   return { ...recipe, notes: [...new Set(recipe.notes.toReversed())].reverse() };
-}
-
-/** Whether a target would behave otherwise if it were left alone. The user already has the limit. */
-function isUnusual(name: SettingName, settings: Settings, target: TargetName): boolean {
-  // A pool that never grows has one region, and nothing to trade it for.
-  if (name === "limit" || (name === "garbageCollection" && !settings.allowGrowth)) return false;
-  return settings[name] !== defaultsOf(target)[name];
 }

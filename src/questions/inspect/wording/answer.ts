@@ -63,11 +63,16 @@ export function answerOfReport(report: Report): Answer {
   };
 }
 
+/** Demand counts the requests that failed too, which nothing ever held. */
+function peakTitle(bytes: number, hasFailed: boolean): string {
+  return `Holding the memory (${formatBytes(bytes)} at the peak)${hasFailed ? ", had nothing failed" : ""}`;
+}
+
 export function answerOfTrace(trace: TraceReport): Answer {
   const { outcome, remedies, leaks, peakDemandBytes: total } = trace;
   const told = outcome.failure && answerOfReport(outcome.failure);
   const holders = {
-    title: `Holding the memory (${formatBytes(total)} at the peak)`,
+    title: peakTitle(total, (outcome.failedEvent ?? Infinity) < trace.peakDemandEvent),
     rows: trace.holders,
     total,
   };

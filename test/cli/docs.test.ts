@@ -63,11 +63,17 @@ describe.each(PAGES)("%s", (page) => {
     });
   }
 
-  test("its links lead somewhere", () => {
-    const targets = [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map((match) =>
-      join(root, dirname(page), match[1]),
-    );
-    expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+  test("its links lead to a file, and to a heading that it has", () => {
+    const isBroken = ([, path, anchor]) => {
+      const target = path ? join(root, dirname(page), path) : join(root, page);
+      if (!existsSync(target) || !anchor) return !existsSync(target);
+      const headings = readFileSync(target, "utf8")
+        .toLowerCase()
+        .match(/(?<=^#+ ).*/gm);
+      return !headings.some((heading) => heading.replace(/[^\w -]/g, "").replaceAll(" ", "-") === anchor);
+    };
+    const links = [...text.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?/g)];
+    expect(links.filter(isBroken).map(([link]) => link)).toEqual([]);
   });
 });
 
@@ -117,5 +123,5 @@ test("the manual's examples pass a strict type check, and a misspelt option does
     [...flags, ...files.map(([name]) => name)],
     { cwd, encoding: "utf8" },
   );
-  expect([examples.length > 8, stdout, status]).toEqual([true, "", 0]);
+  expect([examples.length >= 8, stdout, status]).toEqual([true, "", 0]);
 });

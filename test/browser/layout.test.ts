@@ -15,6 +15,12 @@ test.each([375, 1280])("the names in XLA's table of buffers have room at %i px",
   expect(Math.max(...heights)).toBeLessThan(150);
 });
 
+test("on a phone, a way to run keeps its title beside the reason why it is closed", async () => {
+  const page = await view(UNET, "", PHONE);
+  const title = part(page, "What if").getByText("Preallocated", { exact: true });
+  expect((await title.boundingBox()).height).toBeLessThan(30);
+});
+
 test("a name in backticks is shown as code", async () => {
   const page = await view([example("leak.xplane.pb.gz")]);
   await textOf(part(page, "Leak").locator("code")).toBe("sequential_1/head_1/BiasAdd");

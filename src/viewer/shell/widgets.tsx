@@ -159,7 +159,7 @@ export function SizeField(props: {
     <TextField
       label={props.label}
       value={value === undefined ? "" : exactText(value)}
-      example="16 GiB"
+      example="such as 1 GiB"
       onCommit={(text) =>
         props.onClear && text.trim() === "" ? props.onClear() : props.onChange(parseSize(text))
       }

@@ -25,8 +25,8 @@ export function isSameAllocator(a: Snapshot, b: Snapshot): boolean {
 /** A shape with no type has the request's size if some type would give it that. */
 export function hasSameRequest(report: Snapshot, raised: Snapshot): boolean {
   const { request } = report;
-  if (request === null) return false;
-  const { tensor } = raised.clues;
+  const [{ tensor }, known] = [raised.clues, report.clues.tensor];
+  if (request === null || (tensor && known && `${tensor.shape}` !== `${known.shape}`)) return false;
   const sizes = raised.request
     ? [raised.request]
     : tensor

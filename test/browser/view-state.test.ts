@@ -124,6 +124,24 @@ test("dumps have their own names in the picker, keep their own typed figures, an
   await textOf(part(page, "Verdict")).toMatch(/^Fragmentation.*Limit 156 MiB/);
 });
 
+test("typed figures stay with their dump as inputs come and go, and after Back", async () => {
+  const page = await view();
+  const request = () =>
+    expect.poll(() => page.getByLabel("Failed request").inputValue(), { timeout: 60_000 });
+  await drop(page, { "a.pb": otherDump });
+  await drop(page, { "b.pb": readFileSync(dump) });
+  await textOf(part(page, "Verdict")).toContain("53.29 MiB");
+  await enter(page, "Failed request", "36MiB");
+  await press(page, "Remove a.pb");
+  await textOf(part(page, "Inputs").getByRole("list")).toBe("b.pb ×");
+  await request().toBe("36 MiB");
+  await drop(page, { "a.pb": otherDump });
+  await request().toBe("");
+  await page.evaluate(() => history.go(-2));
+  await textOf(part(page, "Inputs").getByRole("list")).toBe("a.pb × b.pb ×");
+  await textOf(part(page, "Verdict")).toMatch(/Request 36 MiB.*Free 53.29 MiB/);
+});
+
 test("each paste is an input that can be removed, and one with no error is refused", async () => {
   const page = await view();
   await paste(page, readFileSync(fixture("pastes/onnx-limit.txt"), "utf8"));

@@ -8,7 +8,7 @@ import { added, embeddedBy } from "../support/session.js";
 const [profile, log, dump] = ["unet-oom.xplane.pb.gz", "unet-oom.log", "unet-oom.dump.pb"].map(example);
 const otherDump = fixture("recordings/oom-mlp-fragmentation/dumps/000.pb");
 const alone = (file) => {
-  const { input, number, ...report } = cli([file, "--json"]).json.reports[0];
+  const { input, number, notes, ...report } = cli([file, "--json"]).json.reports[0];
   return report;
 };
 
@@ -72,4 +72,34 @@ test("reruns that write files of one name stay apart", async () => {
     ["unet-oom.dump.pb", "unet-oom.dump.pb (2)"],
     2,
   ]);
+});
+
+test("an error takes nothing from a recorded run that died of another", async () => {
+  const paste = fixture("pastes/jax-traceback-2026.txt");
+  const { reports } = cli([example("jax-oom"), paste, "--json"]).json;
+  expect(reports.at(-1)).toMatchObject(alone(paste));
+});
+
+test.each([
+  ["another limit", log],
+  ["another framework", fixture("pastes/jax-traceback-2026.txt")],
+])("a failure under %s is not a healthy rerun's", async (_, failure) => {
+  const rerun = example("autoencoder-16.xplane.pb.gz");
+  const { opening } = await added([failure, rerun]);
+  expect(opening.newest).toEqual({ trace: 0 });
+  expect(opening.traces[0].outcome).toEqual(cli([rerun, "--json"]).json.traces[0].outcome);
+  expect(opening.traces[0].cautions).toContainEqual(expect.stringContaining("of another run"));
+});
+
+test("an exception for another shape is another failure, though some type would give it the same size", async () => {
+  const raised = (shape) => `OOM when allocating tensor with shape[${shape}]\n`;
+  const report = `Allocator (GPU_0_bfc) ran out of memory trying to allocate 1.0KiB.\nStats:\nLimit: 4096\nInUse: 4096\nMaxInUse: 4096\n${raised("16,16")}`;
+  const reportsWith = async (shape) =>
+    (
+      await added([
+        ["a", report],
+        ["b", raised(shape)],
+      ])
+    ).opening.reports;
+  expect([(await reportsWith("16,16")).length, (await reportsWith("8,32")).length]).toEqual([1, 2]);
 });

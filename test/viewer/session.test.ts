@@ -68,6 +68,10 @@ test("an allocator that always grows is offered no preallocation", async () => {
   expect(session.outcome("whatIf").cautions).toEqual([
     expect.stringContaining("no way to run with growth off"),
   ]);
+  session.run("whatIf", { rules: "two-ended" }, "simulated");
+  expect(session.outcome("whatIf").cautions).toEqual([
+    expect.stringMatching(/TensorFlow's CPU.*no way.*two/),
+  ]);
   const { modes, recommendation } = await session.limits(0, {});
   expect([modes[0].safeSettings, recommendation.changes.allowGrowth]).toEqual([null, true]);
 });

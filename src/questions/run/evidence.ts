@@ -132,8 +132,9 @@ export class Evidence {
   }
 
   /** What the files state of one file's GPU. Another framework's, or the log of another failure, may be of another GPU. */
-  cardOf(input: number): CardReadings {
+  cardOf(input: number, isOfOwnRun = false): CardReadings {
     const own = this.tellers[input];
+    if (isOfOwnRun) return own.card;
     const cards = this.tellers.filter(
       ({ framework, hasReports }, teller) =>
         teller === input ||

@@ -1,3 +1,4 @@
+import { present } from "../../base/arrays.js";
 import { badOption, located, quote } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
 import { underChoices } from "../../families/families.js";
@@ -8,6 +9,7 @@ import { isFailure, type Place, reportOf } from "../inspect/report.js";
 import { caughtAmong, withCaught, withOwnCaught } from "./caught.js";
 import { choicesIn, type Evidence, type Given, type OnNote, supposing } from "./evidence.js";
 import { MomentFinder } from "./moment-finder.js";
+import { OF_ANOTHER_RUN, ofOtherRuns } from "./other-runs.js";
 import { dumpCompleter, type Pairing, pairSnapshot, withCard, withFailures } from "./pairing.js";
 import { hasDied, mainTrace } from "./trace-summary.js";
 
@@ -50,18 +52,28 @@ export function runOf(evidence: Evidence, figures?: Figures): Run {
   const finders = evidence.traces.map(({ input, trace }) => ({ input, finder: new MomentFinder(trace) }));
   const kept = evidence.sightings.flatMap((each) => (each.snapshot ? each : []));
   const completed = dumpCompleter(kept.map(({ snapshot }) => snapshot));
-  const moments = kept.map(({ snapshot, places, inputs }): Moment => {
-    const { number, ...typed } = figures ?? {};
-    const given = { ...evidence.givenOf(places[0].input), ...(number === places[0].number && typed) };
-    const own = finders.filter(({ input }) => evidence.mayTell(places[0].input, input));
-    const found = pairSnapshot(
-      completed(snapshot),
-      own.map(({ finder }) => finder),
-    );
-    const pairing = {
-      ...found,
-      snapshot: withCard(found.snapshot, found.trace?.card ?? evidence.cardOf(places[0].input)),
+  const sighted = kept.map((each) => {
+    const own = finders.filter(({ input }) => evidence.mayTell(each.places[0].input, input));
+    const snapshot = completed(each.snapshot);
+    return {
+      ...each,
+      snapshot,
+      pairing: pairSnapshot(
+        snapshot,
+        own.map(({ finder }) => finder),
+      ),
     };
+  });
+  const others = new Map(
+    evidence.traces.map(({ input, trace }) => [trace, ofOtherRuns(sighted, trace, input)]),
+  );
+  const moments = sighted.map((each): Moment => {
+    const [{ snapshot, places, inputs }, { number, ...typed }] = [each, figures ?? { number: 0 }];
+    const given = { ...evidence.givenOf(places[0].input), ...(number === places[0].number && typed) };
+    const isApart = each.pairing.trace !== null && others.get(each.pairing.trace)?.has(each);
+    const found = isApart ? { snapshot, trace: null, event: null } : each.pairing;
+    const card = found.trace?.card ?? evidence.cardOf(places[0].input, isApart);
+    const pairing = { ...found, snapshot: withCard(found.snapshot, card) };
     // Beside its trace, a limit asks for a simulation, and the report stays what happened.
     const limit = pairing.trace && rangeOf(pairing.snapshot, "limit") ? undefined : given.limit;
     return { ...pairing, places, inputs, given, supposed: supposing(pairing.snapshot, { ...given, limit }) };
@@ -70,6 +82,8 @@ export function runOf(evidence: Evidence, figures?: Figures): Run {
   const isPlaced = failed.some(({ trace }) => trace) || evidence.traces.some(({ trace }) => hasDied(trace));
   const traces = evidence.traces.map(({ input, trace }): RunTrace => {
     const own = failed.filter((each) => each.trace === trace);
+    const otherPlaces = new Set(Array.from(others.get(trace) ?? [], ({ places }) => places));
+    const ofThisRun = failed.filter(({ places }) => !otherPlaces.has(places));
     const isTyped = moments.some((each) => each.trace === trace && each.places[0].number === figures?.number);
     const choices = choicesIn({
       ...evidence.givenOf(input),
@@ -85,7 +99,7 @@ export function runOf(evidence: Evidence, figures?: Figures): Run {
     // A failure of an allocator that has no trace ended the run all the same.
     const told = isPlaced
       ? failures
-      : failed.filter(({ places, snapshot }) =>
+      : ofThisRun.filter(({ places, snapshot }) =>
           snapshot.family === trace.family
             ? evidence.mayTell(places[0].input, input)
             : places[0].input === input,
@@ -104,7 +118,12 @@ export function runOf(evidence: Evidence, figures?: Figures): Run {
     );
     const whole = withFailures(withCaught(recorded, sizes), attempts);
     const hasDump = moments.some((each) => each.trace === trace && each.supposed.request === null);
-    const doubts = whole.omitsFailures && hasDump && !hasDied(whole) ? [DUMP_WITHOUT_REQUEST] : [];
+    const doubts = hasDied(whole)
+      ? []
+      : present([
+          whole.omitsFailures && hasDump && DUMP_WITHOUT_REQUEST,
+          ofThisRun.length < failed.length && OF_ANOTHER_RUN,
+        ]);
     const chosen = underChoices(withCautions(whole, doubts), choices);
     // Under another allocator, the run's own failures are only requests.
     return {

@@ -1,6 +1,7 @@
 import { present } from "../../base/arrays.js";
 import type { Inspection } from "../../questions/inspect/inspection.js";
 import { repeatsText } from "../../questions/inspect/wording/report.js";
+import type { Opening } from "../worker/session.js";
 
 /** Where a trace or a report stands in the picker. Links count the traces first. */
 export function itemOf({ traces, reports }: Inspection, chosen: Inspection["main"]): number | null {
@@ -20,4 +21,12 @@ export function itemNames({ traces, reports }: Inspection, files: readonly strin
       repeatsText(report),
     ]),
   ].map((parts) => present(parts).join(", "));
+}
+
+/** A report's number once other inputs have gone; null if its own has. */
+export function renumbered(number: number, before: Opening, after: Opening): number | null {
+  const siblings = ({ reports, files }: Opening, file: string): number[] =>
+    reports.filter(({ input }) => files[input] === file).map((report) => report.number);
+  const file = before.files[before.reports.find((report) => report.number === number)?.input ?? -1];
+  return siblings(after, file)[siblings(before, file).indexOf(number)] ?? null;
 }

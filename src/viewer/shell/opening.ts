@@ -3,7 +3,7 @@ import { EMBEDDED_ID, type Embedded, type SourceFile } from "../../formats/page-
 import type { Opening } from "../worker/session.js";
 import { FIGURE_KEYS, learningPart, navigate, only, type View, view } from "./fragment.js";
 import { fingerprintOf, inputsOf, NO_INPUTS, type PageSource, withFiles, withoutInput } from "./inputs.js";
-import { itemOf } from "./items.js";
+import { itemOf, renumbered } from "./items.js";
 import { Client, problem, progress, showProblem } from "./worker-client.js";
 
 export const embedded: Embedded = JSON.parse(
@@ -73,11 +73,12 @@ export function addInputs(filesFor: (earlier: string[]) => SourceFile<Blob>[]): 
     const before = inputsSoFar();
     const files = filesFor(inputsOf(before)).map((file) => ({ ...file, isAdded: true }));
     const [linked, alone] = [awaited.peek(), withFiles(own, files)];
-    const source = linked?.file === (await fingerprintOf(alone, own)) ? alone : withFiles(before, files);
+    const linkedFile = linked?.file?.replaceAll("-", "");
+    const source = linkedFile === (await fingerprintOf(alone, own)) ? alone : withFiles(before, files);
     const file = await fingerprintOf(source, own);
     const kept = before === wanted.peek() && view.peek().of !== undefined ? only(FIGURE_KEYS) : {};
     await open(source, files.length, (diagnosis) => {
-      const isAwaited = linked !== null && (linked.file ?? file) === file;
+      const isAwaited = linked !== null && (linkedFile ?? file) === file;
       if (isAwaited) awaited.value = null;
       const item = itemOf(diagnosis, diagnosis.newest);
       const isUsual = item === null || item === itemOf(diagnosis, diagnosis.main);
@@ -86,14 +87,26 @@ export function addInputs(filesFor: (earlier: string[]) => SourceFile<Blob>[]): 
   });
 }
 
+/** Typed figures stay with their report, whose number falls if an earlier input goes. */
 export function removeInput(input: string): void {
   inTurn(async () => {
     const source = withoutInput(inputsSoFar(), input);
-    show(await fingerprintOf(source, own), source, {});
+    const [file, before] = [await fingerprintOf(source, own), current.peek()?.diagnosis];
+    const figures = only(FIGURE_KEYS);
+    if (!before || figures.of === undefined || inputsOf(source).length === 0) return show(file, source, {});
+    await open(source, 0, (after) => {
+      const number = renumbered(Number(figures.of), before, after);
+      show(file, source, number === null ? {} : { ...figures, of: String(number) });
+    });
   });
 }
 
-function show(file: string, source: PageSource, shown: View): void {
+/** Links count items in the order of the inputs, so the same inputs in another order get a key of their own. */
+function show(fingerprint: string, source: PageSource, shown: View): void {
+  const isTaken = (key: string): boolean =>
+    `${inputsOf(dropped.peek().get(key) ?? source)}` !== `${inputsOf(source)}`;
+  let file = fingerprint;
+  while (isTaken(file)) file += "-";
   batch(() => {
     dropped.value = new Map(dropped.peek()).set(file, source);
     navigate({ file: file === "0" ? null : file, tab: null }, { ...shown, ...learningPart() });

@@ -142,7 +142,7 @@ function LimitPlot({
       />
       <ul class="legend">
         <Swatch kind="fails">fails</Swatch>
-        <Swatch kind="fits">fits</Swatch>
+        <Swatch kind="fits">{fit.peakBeforeTrace ? "the recorded part fits" : "fits"}</Swatch>
         <Swatch kind="edge">the what-if's limit</Swatch>
         {fit.traces.length > 1 && (
           <li class="note">A limit fails if it does on any of the {fit.traces.length} GPUs.</li>

@@ -70,11 +70,13 @@ export function VerdictCard({ answer, report, trace, fidelity, children }: Verdi
         {inside && <HolderTable title={inside.title} holders={inside.rows.slice(0, HOLDERS_SHOWN)} />}
         <Facts rows={report ? reportFacts(report) : trace ? traceFacts(trace) : []} />
         <Notes notes={[...problems, ...answer.cautions]} />
-        <details>
-          <summary>Details</summary>
-          <Tips title="Other things to try" tips={others} />
-          <Notes notes={notes} />
-        </details>
+        {others.length + notes.length > 0 && (
+          <details>
+            <summary>Details</summary>
+            <Tips title="Other things to try" tips={others} />
+            <Notes notes={notes} />
+          </details>
+        )}
       </div>
     </section>
   );
@@ -83,7 +85,7 @@ export function VerdictCard({ answer, report, trace, fidelity, children }: Verdi
 function reportFacts(report: Report): [string, string | null][] {
   const { terms } = familyOf(report);
   return [
-    ["Request", figureText(report.requestedBytes, report.requestedBytesRange)],
+    ["Request", bytesOrNull(report.requestedBytes)],
     [`Largest free ${terms.chunk}`, bytesOrNull(report.largestFreeChunk)],
     ["Free", bytesOrNull(report.freeBytes)],
     [capitalized(terms.inUse), figureText(report.bytesInUse, report.bytesInUseRange)],

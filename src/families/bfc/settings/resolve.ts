@@ -63,7 +63,7 @@ export function resolve(trace: TraceFacts, choices: SettingChoices): Resolved {
   // An initial size that was only worked out from addresses belongs to the recorded limit, and not to others.
   const searched = sources.initialSize === "assumed" ? { ...settings, initialSize: null } : settings;
   const asked = OFFERED_SETTINGS.filter((name) => sources[name] === "flag");
-  const lacks = targets.map((target) => lackOf(target, settings, asked));
+  const lacks = targetsOf(trace, choices).map((target) => lackOf(target, settings, asked));
   return {
     settings,
     sources,

@@ -131,3 +131,16 @@ test("two runs that died are compared by their traces", () =>
 
 test("a retry of the allocator's is not taken for a convolution's scratch", () =>
   expect(json("fit", run("capped")).cautions.join()).not.toContain("scratch"));
+
+test("a fix is near the real need, though a quick search cannot prove the safe limit", () => {
+  const flags = ["--alloc-conf", "max_split_size_mb:32", "--limit", "2100MiB"];
+  const { limit } = mainOf(example("torch-oom"), ...flags).remedies.higherLimit.changes;
+  // The real job finished on 2,156 MiB with that setting.
+  expect(limit / MiB).toBeGreaterThanOrEqual(2156);
+  expect(limit / MiB).toBeLessThan(1.1 * 2156);
+});
+
+test("a device's capacity does not change which max_split_size_mb is best", () => {
+  const { modes } = json("fit", example("torch-oom"), "--device-capacity", "1GiB");
+  expect(modes.at(-1).allocConf).toBe("max_split_size_mb:32");
+});

@@ -76,7 +76,13 @@ function bestSplit(whole: Trace, settings: Settings): Split {
   const key = `${settings.allocConf} ${settings.memoryFraction}`;
   const trace = upToLastFailure(whole);
   const runAt = (allocConf: string, limit: number, regions = settings.regions): CacheReplayer => {
-    const replayer = new CacheReplayer(trace, { ...settings, allocConf, limit, regions });
+    const replayer = new CacheReplayer(trace, {
+      ...settings,
+      allocConf,
+      limit,
+      regions,
+      deviceCapacity: null,
+    });
     if (replayer.failureCount === 0) replayer.run(Infinity, "failure");
     return replayer;
   };

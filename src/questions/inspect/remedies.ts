@@ -6,7 +6,7 @@ import { asRecorded, firstEvents, inMemory, upToLastFailure } from "../../model/
 import { hasLines, type Recipe, type SettingChoices } from "../../model/family.js";
 import type { Trace } from "../../model/trace.js";
 import { cardObstacle, offerOf, roomOn, scrapsObstacle } from "../fit/offer.js";
-import { limitToTry, searchLimits, worst } from "../fit/search/search.js";
+import { searchLimits, worst } from "../fit/search/search.js";
 import { alwaysFits, workingLimit } from "../fit/search/trial.js";
 import { demandOf } from "../holders/demand.js";
 import { peakDemand } from "../holders/peak.js";
@@ -30,6 +30,7 @@ import {
 // Advice comes unasked, so it must be quick: it looks this far into a trace, and settles for bounds early.
 const MAX_ADVICE_EVENTS = 500_000;
 const SEARCH_BUDGET = 3_000_000;
+const NEXT_TRY = 1.05;
 const HOLDERS_KEPT = 5;
 
 /** A change of settings that was replayed with no failure, and the lines that make it. */
@@ -134,16 +135,7 @@ export function findRemedies(
     },
   );
 
-  const budget = SEARCH_BUDGET / all.length;
-  const safeLimit = worst(
-    all.flatMap((each) =>
-      family
-        .variants(settings)
-        .map((variant) =>
-          limitToTry(searchLimits(each, { settings: variant, lowerBound: demandOf(each).peakBytes, budget })),
-        ),
-    ),
-  );
+  const safeLimit = limitToAdvise(all, settings, room);
   const needed = safeLimit && Math.max(safeLimit, floor);
   const shortfall =
     needed && !isCard
@@ -196,4 +188,28 @@ export function findRemedies(
       ...(atSameLimit.length > 0 || higher ? reachOf(trace, whole, coversStep) : []),
     ],
   };
+}
+
+/** The safe limit. An unproved one can be several times too high, so then it is one that works, just above every failure seen. */
+function limitToAdvise(traces: readonly Trace[], settings: Settings, failingLimit: number): number | null {
+  const budget = SEARCH_BUDGET / traces.length;
+  const found = traces.flatMap((trace) =>
+    familyOf(trace)
+      .variants(settings)
+      .map((variant) =>
+        searchLimits(trace, { settings: variant, lowerBound: demandOf(trace).peakBytes, budget }),
+      ),
+  );
+  const safeLimit = worst(found.map((each) => each.safeLimit));
+  if (found.every(({ isSafeExact }) => isSafeExact)) return safeLimit;
+  const seen = largestOf(
+    found,
+    ({ failingRanges, smallestLimit }) => failingRanges.at(-1)?.[1] ?? (smallestLimit ?? 0) - 1,
+  );
+  const ample = { ...settings, deviceCapacity: null };
+  for (let limit = Math.max(seen, failingLimit) + 1; limit < (safeLimit ?? 2 * seen); limit *= NEXT_TRY) {
+    const working = workingLimit(traces, ample, limit);
+    if (working !== null) return working;
+  }
+  return safeLimit;
 }

@@ -183,12 +183,6 @@ function bisect(
   return high;
 }
 
-/** The safe limit or, where the budget proved none, the first above every failure that was seen. It is for callers that replay it. */
-export function limitToTry({ safeLimit, isSafeExact, smallestLimit, failingRanges }: Limits): number | null {
-  if (safeLimit !== null || isSafeExact || smallestLimit === null) return safeLimit;
-  return (failingRanges.at(-1)?.[1] ?? smallestLimit - 1) + 1;
-}
-
 /** The limit that is enough for all; null if any of them has none. */
 export function worst(limits: (number | null)[]): number | null {
   return limits.includes(null) ? null : Math.max(...present(limits));

@@ -21,6 +21,11 @@ describe("what holds the memory", () => {
     alloc("d", 1, "loss"),
   ];
 
+  test("a small tensor's shape does not stand for a larger request that has none", async () => {
+    const { traces } = await inspect(createTrace([rows[0], alloc("big", 64 * KiB, "net/enc/a")]));
+    expect(traces[0].holders[0].shapes).toEqual([]);
+  });
+
   test("holders and scopes are added up at the peak", async () => {
     const [trace] = (await inspect(createTrace(rows))).traces;
     expect(trace).toMatchObject({ peakDemandBytes: 7 * KiB, peakDemandEvent: 3 });
@@ -110,6 +115,24 @@ describe("what batch fits", () => {
       cautiousBatch: 9,
       nextBatch: null,
     });
+  });
+
+  test("scratch that only the larger batch takes is not paired with a tensor", async () => {
+    const run = (size, scratch) => ({
+      batch: size,
+      trace: createTrace(
+        [0, 1, 2].flatMap((layer) => [
+          alloc(`bias${layer}`, 256, "backward"),
+          ...scratch.map((bytes) => alloc(bytes, bytes, "backward")),
+          ...scratch.map(free),
+          alloc(`input${layer}`, size * KiB, "backward"),
+          alloc(`weights${layer}`, 2 * KiB, "backward"),
+        ]),
+      ),
+    });
+    // The scratch is less than the two tensors that follow it, so the peak is at the end.
+    const { at } = await batch([run(2, []), run(4, [4 * KiB, 16])], { at: 100 });
+    expect(at.lowerBoundRange).toEqual(Array(2).fill(3 * (256 + 102 * KiB)));
   });
 
   test("a rerun of one batch under another number is refused, though a few sizes differ", async () => {

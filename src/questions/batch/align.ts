@@ -4,6 +4,8 @@ import { exactPower, isPolynomial, type Point } from "./curves.js";
 export interface Request {
   op: string | null;
   bytes: number;
+  /** Whether it was freed at once, with all that was asked for meanwhile. */
+  isScratch?: boolean;
 }
 
 /** One run's requests, in order. */
@@ -22,14 +24,32 @@ const MAX_SKIPPED = 24;
 export function partnersOf(own: Requests, other: Requests): (number | null)[] {
   const partners = new Array<number | null>(own.list.length).fill(null);
   const others = groupBy(other.list, ({ op }) => op);
-  for (const [op, indexes] of groupBy(own.list.keys(), (at) => own.list[at].op)) {
+  const pairUp = (indexes: number[], theirs: Request[]): void => {
     const points = indexes.map((at): Point => [own.batch, own.list[at].bytes]);
-    const found = pair(points, others.get(op)?.map(({ bytes }) => [other.batch, bytes]) ?? []);
+    const found = pair(
+      points,
+      theirs.map(({ bytes }) => [other.batch, bytes]),
+    );
     // A run may have more steps than the other, and those repeat the sizes of the earlier ones.
     const bySize = new Map(found.flatMap((size, at) => (size === null ? [] : [[points[at][1], size]])));
     indexes.forEach((at, position) => {
       partners[at] = found[position] ?? bySize.get(points[position][1]) ?? null;
     });
+  };
+  for (const [op, indexes] of groupBy(own.list.keys(), (at) => own.list[at].op)) {
+    const theirs = others.get(op) ?? [];
+    // A larger batch may choose kernels that take more scratch. Where that is the whole difference, it is paired apart.
+    const [lasting, scratch] = [false, true].map((isScratch): [number[], Request[]] => [
+      indexes.filter((at) => Boolean(own.list[at].isScratch) === isScratch),
+      theirs.filter((request) => Boolean(request.isScratch) === isScratch),
+    ]);
+    const isApart =
+      indexes.length !== theirs.length &&
+      lasting[0].length === lasting[1].length &&
+      lasting[0].every((at, position) =>
+        isPolynomial([own.batch, own.list[at].bytes], [other.batch, lasting[1][position].bytes]),
+      );
+    for (const part of isApart ? [lasting, scratch] : [[indexes, theirs] as const]) pairUp(part[0], part[1]);
   }
   return partners;
 }

@@ -142,7 +142,9 @@ function modelsOf(given: readonly BatchRun[]): BatchModel[] {
     const model = new BatchModel(run, present([partner, third]));
     const [paired, growing] = [model.shareOf(({ isPaired }) => isPaired), model.shareOf(grows)];
     const both = `the runs at batches ${run.batch} and ${partner.batch}`;
-    if (paired < LEAST_PAIRED)
+    const lasting = model.shareOf(({ isScratch }) => !isScratch);
+    const lastingPaired = model.shareOf(({ isScratch, isPaired }) => isPaired && !isScratch);
+    if (paired < LEAST_PAIRED && lastingPaired <= LEAST_PAIRED * lasting)
       throw badInput(
         `${both} are not the same program at those batch sizes: only ${formatPercent(paired)} of the requested bytes could be paired. Check that each number is its run's`,
       );

@@ -12,6 +12,9 @@ const MAX_SIZE = 2 ** 50;
 /** Two runs of one batch may differ by so many live requests of a kind. Only the cautious answer takes that for growth. */
 const CHANCE_REQUESTS = 2;
 
+/** A kernel takes up to so many buffers for itself. */
+const MOST_SCRATCH_REQUESTS = 4;
+
 /** A trace of a job at one batch size. */
 export interface BatchRun {
   batch: number;
@@ -27,6 +30,7 @@ export interface Kind {
   /** As `curvesOf` takes them. */
   points: Point[];
   isPaired: boolean;
+  isScratch: boolean;
   size: Curves;
   /** Where more of them are live at once in a larger batch: the factor on their number. */
   number: Curves | null;
@@ -66,6 +70,7 @@ export class BatchModel {
         requests: indexes.length,
         points,
         isPaired: found[0][indexes[0]] !== null,
+        isScratch: indexes.every((at) => own.list[at].isScratch),
         size: curvesOf(points, run.trace.programs.length > 0),
         number: numberOf(own.batch, others, counts),
       };
@@ -178,5 +183,12 @@ function requestsOf({ batch, trace }: BatchRun): Requests & { frees: number[][] 
       frees[list.length].push(bySlot[slot[index]]);
     }
   }
+  markScratch(list, frees);
   return { batch, list, frees };
+}
+
+function markScratch(list: Request[], frees: number[][]): void {
+  for (const [next, freed] of frees.entries())
+    for (let at = next - 1; at >= next - MOST_SCRATCH_REQUESTS && freed?.includes(at); at--)
+      list[at].isScratch = true;
 }

@@ -18,7 +18,7 @@ export function blindSpots(framework: Framework | null): string {
 }
 
 export function nextRunText(batch: number): string {
-  return `The runs support no more. To go further, record one at batch ${formatCount(batch)}, and give them all.`;
+  return `For a surer answer, record one more run at batch ${formatCount(batch)}, and give them all.`;
 }
 
 /** Names the largest of each sort that does not simply follow the batch. */

@@ -32,7 +32,9 @@ export function peakDemand(trace: Trace): PeakDemand {
   const byHolder = groupBy(requests, ({ origin, bytes }) => tally.add(origin, roundUpTo(bytes, grain)));
   const holders = tally.holders().map((holder) => {
     const own = byHolder.get(holder) ?? requests.filter(({ origin }) => origin === null);
-    const tensors = own.toSorted((a, b) => b.bytes - a.bytes).map(({ tensor }) => tensor);
+    const sorted = own.toSorted((a, b) => b.bytes - a.bytes || Number(!a.tensor) - Number(!b.tensor));
+    // A smaller request's shape would pass for the largest one's.
+    const tensors = sorted[0]?.tensor ? sorted.map(({ tensor }) => tensor) : [];
     const inner = present(own.map(bufferOf)).sort(largestBufferFirst);
     const shapes = [...new Set(tensors)].filter(Boolean).slice(0, SHAPES_KEPT);
     return { ...holder, shapes, ...(inner.length > 0 && { inside: insideOf(inner[0]) }) };

@@ -144,7 +144,7 @@ test("--oom puts a log's failures back at their moments", () => {
     "--oom",
     fixture("recordings/oom-mlp-fragmentation/oom.log.gz"),
   ]);
-  expect(other.prose).toContain("the log is of another run");
+  expect(other.prose).toContain("is of another run");
 });
 
 test("a log directory gives its latest profile", () => {

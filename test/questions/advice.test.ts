@@ -196,3 +196,8 @@ test("every printed line, read back into settings, replays with no failure", asy
   await fc.assert(property);
   expect(recipes).toBeGreaterThan(100);
 });
+
+test("one array that fills a small card is suspected of being the data set", () => {
+  const input = "# framework=tensorflow\n# limit=775MiB\nevent,id,bytes\nalloc,data,600MiB\nalloc,a,200MiB\n";
+  expect(cli(["-"], { input }).prose).toContain("keep the data on the CPU");
+});

@@ -143,6 +143,7 @@ describe("TensorFlow", () => {
     expect(remedies.higherLimit.tensorflow).toEqual(["export TF_DEVICE_MIN_SYS_MEMORY_IN_MB=125"]);
     const [{ leads, tips }] = json(logOf("tf-held-back")).reports;
     expect([ids(leads), ids(tips)[0]]).toEqual([["held-back"], "use-reserve"]);
+    expect(tips[0].text).toMatch(/^If 2 GiB or more of the card is free/);
   });
 
   test("a limit that is not plainly its own is replaced by a memory_limit", () => {

@@ -1,5 +1,5 @@
 import { sumOf } from "../../../base/arrays.js";
-import { GiB } from "../../../base/units.js";
+import { GiB, MiB } from "../../../base/units.js";
 import type { Verdict } from "../../../model/cause.js";
 import { splitIntoRegions } from "../../../model/chunks.js";
 import { pilesOf, rangeOf, type Snapshot } from "../../../model/snapshot.js";
@@ -45,12 +45,13 @@ export function hasLargeProgram({ snapshot }: Case): boolean {
   return peakBuffers !== undefined && bytes >= (limit === undefined ? GiB / 2 : limit / 10);
 }
 
-/** The size of a live chunk that takes over half of a real GPU's limit; 0 if there is none. */
+/** Anything smaller is hardly a whole data set. */
+const LEAST_DATA_SET = 256 * MiB;
+
+/** The size of a large live chunk that takes over half of the limit; 0 if there is none. */
 export function dominantSize({ snapshot }: Case): number {
-  const limit = mostMemory(snapshot);
-  if (limit < GiB || limit === Infinity) return 0;
   const size = pilesOf(snapshot)[0]?.size ?? 0;
-  return size > limit / 2 ? size : 0;
+  return size > Math.max(LEAST_DATA_SET, mostMemory(snapshot) / 2) ? size : 0;
 }
 
 /** The bytes in regions that nothing keeps alive. */

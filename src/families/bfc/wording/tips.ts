@@ -6,7 +6,12 @@ import { isShared } from "../../../model/card.js";
 import { type Tip, WHERE_LEAKS_ARE } from "../../../model/cause.js";
 import { FRAMEWORK_NAMES, type Framework } from "../../../model/recorder.js";
 import { rangeOf, type Snapshot } from "../../../model/snapshot.js";
-import { isLimitLessReserve, RESERVE_VARIABLE, reserveOf } from "../settings/reserve.js";
+import {
+  isLimitLessReserve,
+  RESERVE_APPLIES_FROM,
+  RESERVE_VARIABLE,
+  reserveOf,
+} from "../settings/reserve.js";
 import { JAX_DEFAULT_SHARE } from "../settings/table.js";
 import { HOST_DEFAULT_LIMIT, TARGETS, type TargetName } from "../settings/targets.js";
 import { isGarbage, isOnHost, type LeadId, leastRequest, mostMemory } from "../verdict/leads.js";
@@ -119,9 +124,10 @@ const TIPS = {
         cause.shortBy !== null &&
         cause.shortBy < (reserveOf(snapshot.clues) ?? 0) - SMALL_RESERVE * MiB &&
         isLimitLessReserve(snapshot.limit ?? 0, snapshot.clues) !== false),
-    text: {
-      tensorflow: `Unless the program sets a memory_limit, ${RESERVE_VARIABLE}=${SMALL_RESERVE} gives the pool most of what TensorFlow holds back.`,
-    },
+    text: ({ snapshot: { limit } }) => ({
+      // With less free, TensorFlow holds back less than this, and the setting would lower the limit.
+      tensorflow: `${(limit ?? 0) < RESERVE_APPLIES_FROM ? `If ${formatBytes(RESERVE_APPLIES_FROM)} or more of the card is free and the program sets no` : "Unless the program sets a"} memory_limit, ${RESERVE_VARIABLE}=${SMALL_RESERVE} gives the pool most of what TensorFlow holds back.`,
+    }),
   },
   "leave-platform": {
     when: (at) => hasFailed(at) && isPlatformPool(at.snapshot.allocator),

@@ -121,7 +121,9 @@ export function answerOfTrace(trace: TraceReport): Answer {
     explanation:
       (isSimulated ? `This is a replay, with a limit of ${formatBytes(trace.settings.limit)}. ` : "") +
       outcome.explanation +
-      (remedies?.coversStep ? ` The whole of that compiled step needs ${formatLimit(total)}.` : ""),
+      (remedies?.coversStep
+        ? ` With all else that is live, that compiled step needs ${formatLimit(total)}.`
+        : ""),
     fixes,
     obstacle: fixes.length > 0 ? null : (remedies?.obstacle ?? null),
     tips: told?.tips.filter(({ isSetting }) => !isSetting || fixes.length === 0) ?? [],

@@ -73,3 +73,8 @@ export function withOwnCaught(trace: Trace): Trace {
     caught.map(({ batch, index }) => batch.bytes[index]),
   );
 }
+
+/** Whether a log's failure is one of those that `withOwnCaught` has set aside. */
+export function isOwnCaught({ caughtFailures, firstFailure }: Trace, { event }: Pairing): boolean {
+  return Boolean(caughtFailures) && event !== null && event !== firstFailure;
+}

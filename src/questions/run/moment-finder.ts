@@ -13,6 +13,11 @@ import {
   simulatedPlacements,
 } from "../replay/placements.js";
 
+/** Whether an error with rounded figures would be found among a trace's own failures, if it were one of them. */
+export function isFindable(error: Snapshot, trace: Trace): boolean {
+  return trace.firstFailure !== null && !trace.unreplayable && Boolean(error.rounded.bytesInUse);
+}
+
 /** Finds the moments of dumps and reports in the trace of the same run. */
 export class MomentFinder {
   readonly trace: Trace;
@@ -30,7 +35,7 @@ export class MomentFinder {
   /** For an error with rounded figures: the trace's own failure that agrees with them, and the whole pool then. */
   findFailure(error: Snapshot): { snapshot: Snapshot; event: number } | null {
     const { trace } = this;
-    if (trace.firstFailure === null || trace.unreplayable || !error.rounded.bytesInUse) return null;
+    if (!isFindable(error, trace)) return null;
     const replayer = startReplay(trace, {});
     const { grain } = familyOf(trace);
     let found = null;

@@ -2,6 +2,8 @@ import { holds } from "../../base/range.js";
 import { familyOf, resolveSettings } from "../../families/families.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
+import { caughtAmong, isOwnCaught, withOwnCaught } from "./caught.js";
+import { isFindable } from "./moment-finder.js";
 import type { Pairing } from "./pairing.js";
 
 // People change something and rerun, so a failure that is not found in a trace may be of another run.
@@ -15,22 +17,47 @@ export interface Sighted {
 
 export const OF_ANOTHER_RUN = "A failure in the other files is of another run, and plays no part here.";
 
-/** Those that cannot be of the run in which a trace was recorded. */
-export function ofOtherRuns<T extends Sighted>(all: readonly T[], trace: Trace, input: number): Set<T> {
-  const logs = all.filter(
-    ({ snapshot, inputs, pairing }) =>
-      snapshot.source === "log" && pairing.trace === trace && (pairing.event !== null || inputs.has(input)),
+/** Those that cannot be of the run that one file recorded, with all its allocators. */
+export function ofOtherRuns<T extends Sighted>(
+  all: readonly T[],
+  traces: readonly Trace[],
+  input: number,
+): Set<T> {
+  const found = all.filter(
+    ({ pairing }) => pairing.event !== null && traces.includes(pairing.trace as Trace),
   );
-  const ownFiles = new Set([input, ...logs.flatMap(({ inputs }) => [...inputs])]);
-  const limit = familyOf(trace).isLimitTheCard(resolveSettings(trace, {}).settings)
-    ? undefined
-    : trace.settings.limit;
-  const isOther = ({ snapshot, inputs, pairing }: Sighted): boolean => {
-    if (pairing.event !== null || [...inputs].some((each) => ownFiles.has(each))) return false;
-    if ((snapshot.framework ?? trace.framework) !== (trace.framework ?? snapshot.framework)) return true;
-    if (pairing.trace !== trace) return false;
-    const stated = rangeOf(snapshot, "limit");
-    return logs.length > 0 || (stated !== null && limit !== undefined && !holds(stated, limit));
-  };
-  return new Set(all.filter(isOther));
+  const logFiles = found.flatMap(({ snapshot, inputs }) => (snapshot.source === "log" ? [...inputs] : []));
+  const ownFiles = new Set([input, ...logFiles]);
+  const isOwn = ({ inputs }: Sighted): boolean => [...inputs].some((each) => ownFiles.has(each));
+  const doubted = all.filter((each) => each.pairing.event === null && !isOwn(each));
+  const others = traces.flatMap((trace) => {
+    if (doubted.length === 0) return [];
+    const recorded = withOwnCaught(trace);
+    const logged = all.filter(
+      ({ snapshot, pairing }) => snapshot.source === "log" && pairing.trace === trace,
+    );
+    const caught = caughtAmong(
+      trace,
+      logged.map(({ pairing }) => pairing),
+    );
+    const hasLoggedDeath = logged.some(
+      (each) => isOwn(each) && !caught.includes(each.pairing) && !isOwnCaught(recorded, each.pairing),
+    );
+    return doubted.filter(
+      ({ snapshot, pairing }) =>
+        (snapshot.framework ?? trace.framework) !== (trace.framework ?? snapshot.framework) ||
+        (pairing.trace === trace &&
+          (hasLoggedDeath ||
+            hasOtherLimit(snapshot, trace) ||
+            (recorded.firstFailure !== null && isFindable(snapshot, trace)))),
+    );
+  });
+  return new Set(others);
+}
+
+function hasOtherLimit(snapshot: Snapshot, trace: Trace): boolean {
+  const [stated, { limit }] = [rangeOf(snapshot, "limit"), trace.settings];
+  // A message gives the whole card, and a trace only the allocator's part of it.
+  if (familyOf(trace).isLimitTheCard(resolveSettings(trace, {}).settings)) return false;
+  return stated !== null && limit !== undefined && !holds(stated, limit);
 }

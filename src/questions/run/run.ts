@@ -1,4 +1,4 @@
-import { present } from "../../base/arrays.js";
+import { groupBy, present } from "../../base/arrays.js";
 import { badOption, located, quote } from "../../base/errors.js";
 import { plural } from "../../base/units.js";
 import { underChoices } from "../../families/families.js";
@@ -6,7 +6,7 @@ import type { SettingChoices } from "../../model/family.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import { noEvents, type Trace, withCautions } from "../../model/trace.js";
 import { isFailure, type Place, reportOf } from "../inspect/report.js";
-import { caughtAmong, withCaught, withOwnCaught } from "./caught.js";
+import { caughtAmong, isOwnCaught, withCaught, withOwnCaught } from "./caught.js";
 import { choicesIn, type Evidence, type Given, type OnNote, supposing } from "./evidence.js";
 import { MomentFinder } from "./moment-finder.js";
 import { OF_ANOTHER_RUN, ofOtherRuns } from "./other-runs.js";
@@ -64,9 +64,15 @@ export function runOf(evidence: Evidence, figures?: Figures): Run {
       ),
     };
   });
-  const others = new Map(
-    evidence.traces.map(({ input, trace }) => [trace, ofOtherRuns(sighted, trace, input)]),
-  );
+  const others = new Map<Trace, Set<(typeof sighted)[number]>>();
+  for (const [input, own] of groupBy(evidence.traces, ({ input }) => input)) {
+    const apart = ofOtherRuns(
+      sighted,
+      own.map(({ trace }) => trace),
+      input,
+    );
+    for (const { trace } of own) others.set(trace, apart);
+  }
   const moments = sighted.map((each): Moment => {
     const [{ snapshot, places, inputs }, { number, ...typed }] = [each, figures ?? { number: 0 }];
     const given = { ...evidence.givenOf(places[0].input), ...(number === places[0].number && typed) };
@@ -91,11 +97,7 @@ export function runOf(evidence: Evidence, figures?: Figures): Run {
     });
     const recorded = withOwnCaught(trace);
     const caught = recorded.caughtFailures ? [] : caughtAmong(trace, own);
-    const failures = own.filter(
-      (each) =>
-        !caught.includes(each) &&
-        !(recorded.caughtFailures && each.event !== null && each.event !== recorded.firstFailure),
-    );
+    const failures = own.filter((each) => !caught.includes(each) && !isOwnCaught(recorded, each));
     // A failure of an allocator that has no trace ended the run all the same.
     const told = isPlaced
       ? failures

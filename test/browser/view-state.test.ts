@@ -142,6 +142,19 @@ test("typed figures stay with their dump as inputs come and go, and after Back",
   await textOf(part(page, "Verdict")).toMatch(/Request 36 MiB.*Free 53.29 MiB/);
 });
 
+test("a link's figures go to no other dump when its files come in another order", async () => {
+  const [first, files] = [await view(), { "a.pb": otherDump, "b.pb": readFileSync(dump) }];
+  await drop(first, files);
+  await enter(first, "Failed request", "36MiB");
+  await first.waitForURL(/request=/);
+  const [same, swapped] = [await visit(first.url()), await visit(first.url())];
+  await drop(same, files);
+  await textOf(part(same, "Verdict")).toContain("Request 36 MiB");
+  await drop(swapped, { "b.pb": files["b.pb"], "a.pb": otherDump });
+  await textOf(part(swapped, "Verdict")).toMatch(/^No verdict/);
+  expect(swapped.url()).not.toContain("request=");
+});
+
 test("each paste is an input that can be removed, and one with no error is refused", async () => {
   const page = await view();
   await paste(page, readFileSync(fixture("pastes/onnx-limit.txt"), "utf8"));

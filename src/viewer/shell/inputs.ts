@@ -1,3 +1,4 @@
+import { sumOf } from "../../base/arrays.js";
 import type { Source, SourceFile } from "../../formats/page-source.js";
 
 export type PageSource = Source<Blob | string>;
@@ -34,20 +35,20 @@ export function withoutInput(source: PageSource, input: string): PageSource {
 }
 
 /**
- * The same for the same contents, whatever the files' names and order. It reads only the two ends of each. What the
- * page was written with counts only once it has been removed.
+ * The same for the same contents, whatever the files' names. After a dash comes their order, as links count items
+ * by it. It reads only the two ends of each. What the page was written with counts only once it has been removed.
  */
 export async function fingerprintOf(source: PageSource, embedded: PageSource): Promise<string> {
   const removed = inputsOf(embedded).filter((input) => !inputsOf(source).includes(input));
   const added = source.files.filter(({ isAdded }) => isAdded).map(({ bytes }) => bytes);
-  let sum = 0;
+  const mixed = (hash: number, value: number): number => Math.imul(hash ^ value, 0x01000193) >>> 0;
+  const hashes: number[] = [];
   for (const file of [...added, ...removed].map((content) => new Blob([content]))) {
     const ends = new Blob([file.slice(0, SAMPLE_BYTES), file.slice(-SAMPLE_BYTES)]);
-    sum +=
-      new Uint8Array(await ends.arrayBuffer()).reduce(
-        (hash, byte) => Math.imul(hash ^ byte, 0x01000193),
-        file.size,
-      ) >>> 0;
+    hashes.push(new Uint8Array(await ends.arrayBuffer()).reduce(mixed, file.size));
   }
-  return sum.toString(36);
+  const parts = [sumOf(hashes, Number), ...(hashes.length > 1 ? [hashes.reduce(mixed, 0)] : [])];
+  return parts.map((part) => part.toString(36)).join("-");
 }
+
+export const contentsIn = (fingerprint: string): string => fingerprint.split("-")[0];

@@ -2,7 +2,15 @@ import { batch, computed, signal } from "@preact/signals";
 import { EMBEDDED_ID, type Embedded, type SourceFile } from "../../formats/page-source.js";
 import type { Opening } from "../worker/session.js";
 import { FIGURE_KEYS, learningPart, navigate, only, type View, view } from "./fragment.js";
-import { fingerprintOf, inputsOf, NO_INPUTS, type PageSource, withFiles, withoutInput } from "./inputs.js";
+import {
+  contentsIn,
+  fingerprintOf,
+  inputsOf,
+  NO_INPUTS,
+  type PageSource,
+  withFiles,
+  withoutInput,
+} from "./inputs.js";
 import { itemOf, renumbered } from "./items.js";
 import { Client, problem, progress, showProblem } from "./worker-client.js";
 
@@ -73,16 +81,22 @@ export function addInputs(filesFor: (earlier: string[]) => SourceFile<Blob>[]): 
     const before = inputsSoFar();
     const files = filesFor(inputsOf(before)).map((file) => ({ ...file, isAdded: true }));
     const [linked, alone] = [awaited.peek(), withFiles(own, files)];
-    const linkedFile = linked?.file?.replaceAll("-", "");
-    const source = linkedFile === (await fingerprintOf(alone, own)) ? alone : withFiles(before, files);
+    const isLinked = (key: string): boolean => contentsIn(linked?.file ?? "") === contentsIn(key);
+    const source = isLinked(await fingerprintOf(alone, own)) ? alone : withFiles(before, files);
     const file = await fingerprintOf(source, own);
     const kept = before === wanted.peek() && view.peek().of !== undefined ? only(FIGURE_KEYS) : {};
     await open(source, files.length, (diagnosis) => {
-      const isAwaited = linked !== null && (linkedFile ?? file) === file;
+      const isAwaited = linked !== null && (linked.file === undefined || isLinked(file));
       if (isAwaited) awaited.value = null;
+      const isReordered =
+        linked?.file?.includes("-") && linked.file !== file && (linked.item ?? linked.of) !== undefined;
       const item = itemOf(diagnosis, diagnosis.newest);
       const isUsual = item === null || item === itemOf(diagnosis, diagnosis.main);
-      show(file, source, isAwaited ? linked : { ...kept, ...(!isUsual && { item: String(item) }) });
+      show(
+        file,
+        source,
+        isAwaited && !isReordered ? linked : { ...kept, ...(!isUsual && { item: String(item) }) },
+      );
     });
   });
 }
@@ -101,12 +115,7 @@ export function removeInput(input: string): void {
   });
 }
 
-/** Links count items in the order of the inputs, so the same inputs in another order get a key of their own. */
-function show(fingerprint: string, source: PageSource, shown: View): void {
-  const isTaken = (key: string): boolean =>
-    `${inputsOf(dropped.peek().get(key) ?? source)}` !== `${inputsOf(source)}`;
-  let file = fingerprint;
-  while (isTaken(file)) file += "-";
+function show(file: string, source: PageSource, shown: View): void {
   batch(() => {
     dropped.value = new Map(dropped.peek()).set(file, source);
     navigate({ file: file === "0" ? null : file, tab: null }, { ...shown, ...learningPart() });

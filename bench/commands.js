@@ -112,7 +112,7 @@ function largeDump() {
     1e5,
   );
   const read = largeAndSmall((chunks) => runCli("inspect", path(chunks)), 1e6, 1e5);
-  assert.match(read[0].stdout, /999,999 chunks/);
+  assert.match(read[0].stdout, /100.0% +999,999 /);
   reportTimes(
     "Writing a dump, 1M chunks against 100,000",
     written.map((run) => run.seconds),

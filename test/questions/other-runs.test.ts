@@ -29,6 +29,7 @@ test("another run's failure moves to no other allocator of a profile", () => {
   const reasons = (...files) => json(...files).traces.map(({ outcome }) => outcome.reason);
   expect(reasons(profile).length).toBeGreaterThan(1);
   expect(reasons(profile, log)).toEqual(reasons(profile));
+  expect(cli([profile, log]).prose).toContain("The trace in the other files is of another run");
 });
 
 test("a snapshot that has its own failure lends no cure to another's message", () => {
@@ -36,4 +37,21 @@ test("a snapshot that has its own failure lends no cure to another's message", (
   const [report] = json(message, fileIn(example("torch-oom"), /end.pickle/)).reports;
   expect(report.remedies).toBeUndefined();
   expect(report.tips).toEqual(json(message).reports[0].tips);
+});
+
+test("a compiler's warning does not overrule a report whose figures show room", () => {
+  const warning = "The byte size of input/output arguments (1258291200) exceeds the base limit (708837376).";
+  const header =
+    "Allocator (GPU_0_bfc) ran out of memory trying to allocate 250.00MiB (rounded to 262144000)";
+  const totals =
+    "Total bytes in pool: 708837376 memory_limit_: 708837376 available bytes: 0 curr_region_allocation_bytes_: 1417674752";
+  const verdictWith = (inUse) =>
+    cli(["-", "--json"], {
+      input: `${warning}\n${header}\n${totals}\nStats:\nLimit: 708837376\nInUse: ${inUse}\n`,
+    }).json.reports[0];
+  expect(verdictWith(350 * 2 ** 20)).toMatchObject({
+    verdict: "fragmentation",
+    leads: [{ id: "program-too-large" }],
+  });
+  expect(verdictWith(500 * 2 ** 20).verdict).toBe("exhaustion");
 });

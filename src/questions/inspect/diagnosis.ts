@@ -13,6 +13,7 @@ import type { Scope } from "../holders/scopes.js";
 import type { Holder } from "../holders/tally.js";
 import { findLeaks, type LeakFinding } from "../leaks/leaks.js";
 import { checkGiven, choicesIn, type Evidence } from "../run/evidence.js";
+import { NO_TRACE_OF_RUN } from "../run/other-runs.js";
 import { type Figures, type Moment, peersOf, type RunTrace, runOf } from "../run/run.js";
 import { mainTrace, missesPeak, summarizeTrace, type TraceSummary } from "../run/trace-summary.js";
 import { isAsRecorded, type Outcome, type Trial, tryTrace } from "./outcome.js";
@@ -123,7 +124,7 @@ export function diagnose(evidence: Evidence, { figures, isQuick = false }: Diagn
       ...(known?.told === moment && known.remedies && { remedies: known.remedies }),
       notes: present([
         ...suppositions(moment.snapshot, moment.supposed),
-        examined.length > 0 && moment.event === null && NOT_IN_TRACE,
+        examined.length > 0 && moment.event === null && (moment.isApart ? NO_TRACE_OF_RUN : NOT_IN_TRACE),
       ]),
     };
   };

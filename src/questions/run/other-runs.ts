@@ -15,6 +15,7 @@ export interface Sighted {
   pairing: Pairing;
 }
 
+export const NO_TRACE_OF_RUN = "The trace in the other files is of another run, and plays no part here.";
 export const OF_ANOTHER_RUN = "A failure in the other files is of another run, and plays no part here.";
 
 /** Those that cannot be of the run that one file recorded, with all its allocators. */

@@ -21,6 +21,8 @@ export interface Moment extends Pairing {
   /** The files that tell of it, and what the user says of it. */
   inputs: ReadonlySet<number>;
   given: Given;
+  /** Whether it is of another run than all the traces. */
+  isApart: boolean;
 }
 
 /** What the user says of one dump or report, by its number. It reaches that one's trace too. */
@@ -76,13 +78,21 @@ export function runOf(evidence: Evidence, figures?: Figures): Run {
   const moments = sighted.map((each): Moment => {
     const [{ snapshot, places, inputs }, { number, ...typed }] = [each, figures ?? { number: 0 }];
     const given = { ...evidence.givenOf(places[0].input), ...(number === places[0].number && typed) };
-    const isApart = each.pairing.trace !== null && others.get(each.pairing.trace)?.has(each);
-    const found = isApart ? { snapshot, trace: null, event: null } : each.pairing;
-    const card = found.trace?.card ?? evidence.cardOf(places[0].input, isApart);
+    const isMisplaced = each.pairing.trace !== null && others.get(each.pairing.trace)?.has(each);
+    const found = isMisplaced ? { snapshot, trace: null, event: null } : each.pairing;
+    const card = found.trace?.card ?? evidence.cardOf(places[0].input, isMisplaced);
     const pairing = { ...found, snapshot: withCard(found.snapshot, card) };
     // Beside its trace, a limit asks for a simulation, and the report stays what happened.
     const limit = pairing.trace && rangeOf(pairing.snapshot, "limit") ? undefined : given.limit;
-    return { ...pairing, places, inputs, given, supposed: supposing(pairing.snapshot, { ...given, limit }) };
+    const isApart = others.size > 0 && [...others.values()].every((apart) => apart.has(each));
+    return {
+      ...pairing,
+      places,
+      inputs,
+      given,
+      isApart,
+      supposed: supposing(pairing.snapshot, { ...given, limit }),
+    };
   });
   const failed = moments.filter((each) => isFailure(reportOf(each.supposed)));
   const isPlaced = failed.some(({ trace }) => trace) || evidence.traces.some(({ trace }) => hasDied(trace));

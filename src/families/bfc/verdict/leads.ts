@@ -51,15 +51,15 @@ export function leadsOf(snapshot: Snapshot): LeadId[] {
   return (Object.keys(LEADS) as LeadId[]).filter((id) => LEADS[id](snapshot));
 }
 
-/** Whether the lines around a failure show that no allocator could have served it. */
+/** Whether a failure's own message shows that no allocator could have served it. */
 export function cannotFit(snapshot: Snapshot): boolean {
-  const { clues } = snapshot;
-  return (
-    isImpossible(snapshot) ||
-    Math.max(leastRequest(snapshot), clues.programBytes?.[0] ?? 0, clues.argumentBytes ?? 0) >
-      mostMemory(snapshot) ||
-    isOverBudget(snapshot)
-  );
+  const least = Math.max(leastRequest(snapshot), snapshot.clues.programBytes?.[0] ?? 0);
+  return isImpossible(snapshot) || least > mostMemory(snapshot);
+}
+
+/** Whether the compiler had warned of a program that cannot fit, which may be another than the one that failed. */
+export function wasForetold(snapshot: Snapshot): boolean {
+  return (snapshot.clues.argumentBytes ?? 0) > mostMemory(snapshot) || isOverBudget(snapshot);
 }
 
 /** A shape with no type takes at least a byte for each element. */

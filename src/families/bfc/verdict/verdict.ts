@@ -4,7 +4,7 @@ import type { Cause, Verdict } from "../../../model/cause.js";
 import { largestFreeChunk } from "../../../model/chunks.js";
 import { rangeOf, type Snapshot } from "../../../model/snapshot.js";
 import type { PoolEnd } from "../../types.js";
-import { cannotFit, type LeadId, leadsOf } from "./leads.js";
+import { cannotFit, type LeadId, leadsOf, wasForetold } from "./leads.js";
 
 /** Less padding than this share of the limit would admit a request or two, and cure nothing. */
 const PADDING_WORTH_CURING = 0.1;
@@ -53,8 +53,10 @@ export function verdictOf(snapshot: Snapshot): Verdict {
   if (request && largest >= request[1]) return hasFailed ? "fragmentation" : "fits";
   const { spare, unallocated } = roomOf(snapshot);
   if ((request && request[0] > spare[1]) || cannotFit(snapshot)) return "exhaustion";
+  const hadRoom = request !== null && request[1] <= spare[0];
+  if (!hadRoom && wasForetold(snapshot)) return "exhaustion";
   if (clues.otherAllocator) return "unknown";
-  if (request && request[1] <= spare[0] && largest < request[0]) {
+  if (hadRoom && largest < request[0]) {
     const tail = freeTailOf(snapshot);
     if (request[0] - tail > roundDown(unallocated[1]) || !mayGrow(snapshot))
       return isBeyondCard(snapshot) ? "exhaustion" : "fragmentation";

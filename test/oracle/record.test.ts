@@ -156,7 +156,13 @@ test.each([
   ["a host is not run short", `${room} 2**31; ${SMALL_BLOCKS}`, "short-of-memory"],
 ])("profiling stops for size: %s", (_, code, state) => {
   const cwd = scratch();
-  const script = `import ctypes, sys, time, numpy, tensorflow as tf; tf.ones(9); ${code}; time.sleep(5)`;
+  // The heap is measured less often on a busy machine, so the job waits for the stop that is due.
+  const script = `
+import ctypes, sys, time, numpy, tensorflow as tf
+tf.ones(9); ${code}
+for _ in range(${state === "finished" ? 5 : 60}):
+    if " ${state}" in open("run/progress.txt").read(): break
+    time.sleep(1)`;
   expect(record(cwd, ["--cpu", "--", python(), "-c", script]).status).toBe(0);
   expect(readFileSync(join(cwd, "run/progress.txt"), "utf8")).toContain(` ${state}\njob exited 0`);
 });

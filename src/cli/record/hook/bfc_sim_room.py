@@ -12,17 +12,23 @@ CONTROL_GROUPS = {
 }
 
 
-class MallocInfo(ctypes.Structure):
-    _fields_ = [("before", ctypes.c_uint * 7), ("in_small_blocks", ctypes.c_uint), ("after", ctypes.c_uint * 2)]
+def malloc_info_of(count):
+    class MallocInfo(ctypes.Structure):
+        _fields_ = [("before", count * 7), ("in_small_blocks", count), ("after", count * 2)]
+
+    return MallocInfo
 
 
 class HeapGrowth:
     """No profiler tells its size. Its events are small blocks of the heap, so their growth bounds it."""
 
     def __init__(self):
-        self.mallinfo = getattr(ctypes.CDLL(None), "mallinfo", None)
+        libc = ctypes.CDLL(None)
+        # Before glibc 2.33 the count has 32 bits, so a rise of 2 GiB between two readings is missed.
+        name, self.count = ("mallinfo2", ctypes.c_ssize_t) if hasattr(libc, "mallinfo2") else ("mallinfo", ctypes.c_int)
+        self.mallinfo = getattr(libc, name, None)
         if self.mallinfo:
-            self.mallinfo.restype = MallocInfo
+            self.mallinfo.restype = malloc_info_of(self.count)
         self.counts_blocks = bool(self.mallinfo and self.mallinfo().in_small_blocks)
         self.latest = self.read()
         self.total = 0
@@ -36,8 +42,8 @@ class HeapGrowth:
     def measure(self):
         earlier, self.latest = self.latest, self.read()
         change = self.latest - earlier
-        # glibc's count has 32 bits, and wraps.
-        self.total += ctypes.c_int32(change).value if self.counts_blocks else change
+        # The count may wrap.
+        self.total += self.count(change).value if self.counts_blocks else change
         return max(0, self.total)
 
 

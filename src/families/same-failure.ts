@@ -1,5 +1,6 @@
 import { narrowed, overlap } from "../base/range.js";
 import { exactRequest } from "../dump/state.js";
+import { mayShareFramework } from "../model/recorder.js";
 import type { Snapshot } from "../model/snapshot.js";
 import { ELEMENT_WIDTHS } from "../model/tensor.js";
 import { isHostAllocator } from "./families.js";
@@ -65,7 +66,7 @@ export function isRaisedBy(report: Snapshot, raised: Snapshot): boolean {
     raised.source === "log" &&
     showsPool(report) &&
     !showsPool(raised) &&
-    (report.framework ?? raised.framework) === (raised.framework ?? report.framework) &&
+    mayShareFramework(report, raised) &&
     hasSameRequest(report, raised) &&
     mayBeSameOp(report, raised)
   );

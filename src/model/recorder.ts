@@ -12,3 +12,8 @@ export interface Recorder {
   /** Whether its ops are named by Python stacks. */
   readonly hasStacks?: boolean;
 }
+
+/** Whether two files may be of one framework. One that shows none may be of any. */
+export function mayShareFramework(a: Pick<Recorder, "framework">, b: Pick<Recorder, "framework">): boolean {
+  return a.framework === null || b.framework === null || a.framework === b.framework;
+}

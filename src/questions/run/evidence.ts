@@ -9,6 +9,7 @@ import { completed, isRaisedBy } from "../../families/same-failure.js";
 import { namesIn, phraseOf } from "../../families/settings.js";
 import type { CardReadings } from "../../model/card.js";
 import type { SettingChoices } from "../../model/family.js";
+import { mayShareFramework } from "../../model/recorder.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import { NO_FACTS, type Trace } from "../../model/trace.js";
 import { type Place, type Report, reportOf } from "../inspect/report.js";
@@ -136,11 +137,11 @@ export class Evidence {
     const own = this.tellers[input];
     if (isOfOwnRun) return own.card;
     const cards = this.tellers.filter(
-      ({ framework, hasReports }, teller) =>
+      (other, teller) =>
         teller === input ||
         (this.mayTell(teller, input) &&
-          (framework ?? own.framework) === (own.framework ?? framework) &&
-          !(hasReports && own.hasReports)),
+          mayShareFramework(other, own) &&
+          !(other.hasReports && own.hasReports)),
     );
     return Object.assign({}, ...cards.map(({ card }) => card));
   }
@@ -153,13 +154,12 @@ export class Evidence {
   /** A log and its traceback often come apart. */
   private joinExceptions(): void {
     const kept = this.sightings.flatMap((each) => (each.snapshot ? each : []));
+    const candidates = kept.slice(0, SNAPSHOTS_KEPT);
     for (const raised of kept) {
-      const reports = kept
-        .slice(0, SNAPSHOTS_KEPT)
-        .filter(
-          (report) =>
-            !report.inputs.has(raised.places[0].input) && isRaisedBy(report.snapshot, raised.snapshot),
-        );
+      const reports = candidates.filter(
+        (report) =>
+          !report.inputs.has(raised.places[0].input) && isRaisedBy(report.snapshot, raised.snapshot),
+      );
       for (const report of reports) {
         report.snapshot = completed(report.snapshot, raised.snapshot);
         for (const input of raised.inputs) report.inputs.add(input);

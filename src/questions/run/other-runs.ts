@@ -1,5 +1,6 @@
 import { holds } from "../../base/range.js";
 import { familyOf, resolveSettings } from "../../families/families.js";
+import { mayShareFramework } from "../../model/recorder.js";
 import { rangeOf, type Snapshot } from "../../model/snapshot.js";
 import type { Trace } from "../../model/trace.js";
 import { caughtAmong, isOwnCaught, withOwnCaught } from "./caught.js";
@@ -31,8 +32,8 @@ export function ofOtherRuns<T extends Sighted>(
   const ownFiles = new Set([input, ...logFiles]);
   const isOwn = ({ inputs }: Sighted): boolean => [...inputs].some((each) => ownFiles.has(each));
   const doubted = all.filter((each) => each.pairing.event === null && !isOwn(each));
+  if (doubted.length === 0) return new Set();
   const others = traces.flatMap((trace) => {
-    if (doubted.length === 0) return [];
     const recorded = withOwnCaught(trace);
     const logged = all.filter(
       ({ snapshot, pairing }) => snapshot.source === "log" && pairing.trace === trace,
@@ -46,7 +47,7 @@ export function ofOtherRuns<T extends Sighted>(
     );
     return doubted.filter(
       ({ snapshot, pairing }) =>
-        (snapshot.framework ?? trace.framework) !== (trace.framework ?? snapshot.framework) ||
+        !mayShareFramework(snapshot, trace) ||
         (pairing.trace === trace &&
           (hasLoggedDeath ||
             hasOtherLimit(snapshot, trace) ||

@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { sumOf } from "../../src/base/arrays.js";
 import { GiB, MiB } from "../../src/base/units.js";
 import { familyOf } from "../../src/families/families.js";
-import { cli, example, fixture, readJson } from "../support/files.js";
+import { outcomeAmong } from "../../src/questions/inspect/outcome-among.js";
+import { cli, example, fixture, readJson, traceOf } from "../support/files.js";
 import { dropped, embeddedBy, opened } from "../support/session.js";
 
 const UNET = ["unet-oom.xplane.pb.gz", "unet-oom.log"].map(example);
@@ -109,4 +110,13 @@ test("changing the rules and changing back restores growth", async () => {
   const away = formOf({}).changed({ rules: "two-ended" });
   const back = formOf(away).changed({ rules: "classic" });
   expect([formOf(away).settings.allowGrowth, formOf(back).settings]).toEqual([false, main.settings]);
+});
+
+test("a what-if names the other GPUs on which its settings fail", async () => {
+  const gpu = (number, size) => traceOf(`# allocator=GPU_${number}_bfc\nevent,id,bytes\nalloc,a,${size}\n`);
+  const [own, ...peers] = await Promise.all([gpu(0, "1MiB"), gpu(1, "2MiB"), gpu(2, "5MiB")]);
+  expect(outcomeAmong(own, peers, { limit: 4 * MiB })).toMatchObject({
+    state: "fits",
+    cautions: [expect.stringMatching(/fails on GPU_2_bfc\.$/)],
+  });
 });

@@ -1,11 +1,10 @@
-import { present } from "../../../base/arrays.js";
 import { formatBytes } from "../../../base/units.js";
 import { resolveSettings } from "../../../families/families.js";
 import { EARLIER_SCRATCH } from "../../../model/caveats.js";
 import type { SettingChoices } from "../../../model/family.js";
 import { bytesAtStart, type Trace } from "../../../model/trace.js";
-import { type Outcome, STATES, type Trial, tryTrace } from "../outcome.js";
-import { type Report, reportOf } from "../report.js";
+import { type Outcome, STATES, type Trial } from "../outcome.js";
+import type { Report } from "../report.js";
 
 export function outcomeOf(
   { reason, failedEvent }: Trial,
@@ -66,22 +65,4 @@ export function outcomeOf(
   };
   const [headline, explanation] = texts[reason];
   return { state: STATES[reason], reason, headline, explanation, failure, failedEvent };
-}
-
-/** The outcome of some settings, with what they would do to the other GPUs that they reach. */
-export function outcomeAmong(
-  trace: Trace,
-  peers: readonly Trace[],
-  choices: SettingChoices,
-): Outcome & { cautions: string[] } {
-  const trial = tryTrace(trace, choices);
-  const failing = peers.filter((peer) => STATES[tryTrace(peer, choices).reason] === "fails");
-  const names = failing.map(({ allocator }) => allocator).join(", ");
-  return {
-    ...outcomeOf(trial, trial.snapshot && reportOf(trial.snapshot, choices), trace, choices),
-    cautions: present([
-      resolveSettings(trace, choices).unsettable,
-      failing.length > 0 && `The same settings reach the other GPUs, and the job fails on ${names}.`,
-    ]),
-  };
 }

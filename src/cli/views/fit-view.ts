@@ -25,8 +25,11 @@ const TABLE_KEY =
 const DOUBT_KEY =
   "A limit with ~ works, but is not proved to be the least. --details says how far it was checked.";
 const bytes = (value: number | null): string => (value === null ? "none" : formatLimit(value));
+const isBound = (limit: number | null, isExact: boolean): boolean => !isExact && limit !== null;
 const marked = (limit: number | null, isExact: boolean): string =>
-  (isExact || limit === null ? "" : "~") + bytes(limit);
+  (isBound(limit, isExact) ? "~" : "") + bytes(limit);
+const hasBound = (limits: Limits): boolean =>
+  isBound(limits.smallestLimit, limits.isSmallestExact) || isBound(limits.safeLimit, limits.isSafeExact);
 
 function limitsTable(fit: Fit & FitAdvice, isWhole: boolean): string[] {
   const columns: TableColumn<Mode>[] = [
@@ -53,12 +56,11 @@ function limitsTable(fit: Fit & FitAdvice, isWhole: boolean): string[] {
 export function fitView(fit: Fit & FitAdvice): string[] {
   const { lowerBound } = fit[fit.modes[0].name];
   const cautions = fit.cautions.map((text) => brief(text, 4));
-  const rows = limitsTable(fit, false);
-  const key = rows.some((row) => row.includes("~")) ? [TABLE_KEY, DOUBT_KEY] : [TABLE_KEY];
+  const key = fit.modes.some(({ name }) => hasBound(fit[name])) ? [TABLE_KEY, DOUBT_KEY] : [TABLE_KEY];
   return firstScreen([
     { rank: 0, most: Infinity, items: [brief(fit.headline, 6).map(colour.bold)] },
     { rank: 1, most: 20, items: fit.recommendation ? [fixItem(fit.recommendation)] : cautions.splice(0, 1) },
-    { rank: 4, most: Infinity, items: [[...rows, ...key.map(colour.dim)]] },
+    { rank: 4, most: Infinity, items: [[...limitsTable(fit, false), ...key.map(colour.dim)]] },
     holdersPart(`Holding the memory (${formatBytes(lowerBound)} at the peak)`, fit.holders, lowerBound, 5),
     insidePart(insideWorthShowing(fit.holders, lowerBound), 6),
     { rank: 3, most: 9, items: cautions },

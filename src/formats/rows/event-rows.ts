@@ -12,8 +12,7 @@ import {
   RETIRE,
 } from "../../model/events.js";
 import type { StartBlock, Trace } from "../../model/trace.js";
-import type { ReaderOptions } from "../format.js";
-import { MaybeOtherFormat } from "../format.js";
+import { MaybeOtherFormat, type ReaderOptions } from "../format.js";
 import { LiveIds } from "../live-ids.js";
 import { alignmentCell, countCell, decimalCell, flagCell, sizeCell, stepCell } from "./cells.js";
 import { TraceHeader } from "./header.js";

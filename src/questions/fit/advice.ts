@@ -119,11 +119,6 @@ export async function sizeTraces(
 
 function modeOf(mode: Way["modes"][number], fit: Fit, traces: Trace[], base: Settings, ways: Way[]): Mode {
   const { name, title, changes } = mode;
-  const safe = worst([fit[name].safeLimit, fit.peakBeforeTrace ?? 0]);
-  const limits = safe === null ? [] : present([safe >= SMALL_LIMIT && roundUpTo(safe, MiB), safe]);
-  const limit = limits.find((each) =>
-    traces.every((trace) => fitsUnder(trace, { ...base, ...changes, limit: each })),
-  );
   const { smallestLimit, safeLimit, failingRanges } = fit[name];
   const figures = {
     name,
@@ -135,6 +130,11 @@ function modeOf(mode: Way["modes"][number], fit: Fit, traces: Trace[], base: Set
   };
   const closed = ways.find(({ modes, standing }) => standing === "closed" && modes.includes(mode));
   if (closed?.note) return { ...figures, safeSettings: null, obstacle: closed.note.text };
+  const safe = worst([fit[name].safeLimit, fit.peakBeforeTrace ?? 0]);
+  const limits = safe === null ? [] : present([safe >= SMALL_LIMIT && roundUpTo(safe, MiB), safe]);
+  const limit = limits.find((each) =>
+    traces.every((trace) => fitsUnder(trace, { ...base, ...changes, limit: each })),
+  );
   return limit === undefined
     ? { ...figures, safeSettings: null, obstacle: noLimitText(base) }
     : { ...figures, safeSettings: { limit, ...changes }, obstacle: null };

@@ -64,7 +64,7 @@ export function followView(): void {
 }
 
 /** The user's inputs so far. An example is none of them. */
-export function inputsSoFar(): PageSource {
+function inputsSoFar(): PageSource {
   return dropped.peek().get(view.peek().file ?? "") ?? own;
 }
 
